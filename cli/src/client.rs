@@ -1,0 +1,138 @@
+//! Calling the API, of `perks dev` or a deployed stack alike.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, anyhow, bail};
+use futures_util::{Stream, stream};
+use perks_core::page::Page;
+use reqwest::header::{CONTENT_TYPE, RETRY_AFTER};
+use reqwest::{Method, RequestBuilder, Response, StatusCode, Url};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+/// Longer than a database takes to wake from a long pause.
+const PATIENCE: Duration = Duration::from_secs(90);
+
+#[derive(Clone)]
+pub struct Client {
+    http: reqwest::Client,
+    base: Url,
+    key: String,
+}
+
+impl Client {
+    pub fn from_env() -> Result<Self> {
+        let variable = |name| {
+            std::env::var(name)
+                .map_err(|_| anyhow!("set {name}; `perks dev` prints it when it starts"))
+        };
+        Self::new(&variable("PERKS_URL")?, &variable("PERKS_KEY")?)
+    }
+
+    pub fn new(url: &str, key: &str) -> Result<Self> {
+        #[expect(deprecated, reason = "one TLS provider serves the whole workspace")]
+        rustls::crypto::ring::default_provider().install_default().ok();
+        let base = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        Ok(Self {
+            http: reqwest::Client::builder().timeout(Duration::from_secs(120)).build()?,
+            base: base.context("PERKS_URL must start with http:// or https://")?,
+            key: key.trim().to_owned(),
+        })
+    }
+
+    /// `path` follows `/v1`, a segment at a time, so that an id stays one segment whatever it holds.
+    pub fn request(&self, method: Method, path: &[&str]) -> RequestBuilder {
+        let mut url = self.base.clone();
+        if let Ok(mut segments) = url.path_segments_mut() {
+            segments.pop_if_empty().push("v1").extend(path);
+        }
+        self.http.request(method, url).bearer_auth(&self.key)
+    }
+
+    pub async fn get<T: DeserializeOwned>(&self, path: &[&str]) -> Result<T> {
+        send(self.request(Method::GET, path)).await
+    }
+
+    pub async fn put<T: DeserializeOwned>(
+        &self,
+        path: &[&str],
+        body: &impl Serialize,
+    ) -> Result<T> {
+        send(self.request(Method::PUT, path).json(body)).await
+    }
+
+    /// Under a fresh idempotency key, so that a retry cannot do it twice.
+    pub async fn post<T: DeserializeOwned>(
+        &self,
+        path: &[&str],
+        body: &impl Serialize,
+    ) -> Result<T> {
+        self.post_once(path, &format!("{:032x}", rand::random::<u128>()), body).await
+    }
+
+    pub async fn post_once<T: DeserializeOwned>(
+        &self,
+        path: &[&str],
+        key: &str,
+        body: &impl Serialize,
+    ) -> Result<T> {
+        send(self.request(Method::POST, path).header("idempotency-key", key).json(body)).await
+    }
+
+    /// For a piece of an import, which is safe to repeat as it is.
+    pub async fn post_json<T: DeserializeOwned>(&self, path: &[&str], json: Vec<u8>) -> Result<T> {
+        send(self.request(Method::POST, path).header(CONTENT_TYPE, "application/json").body(json))
+            .await
+    }
+
+    /// Every page of a list.
+    pub fn pages<T: DeserializeOwned>(
+        &self,
+        path: &[&str],
+        query: &[(&str, String)],
+    ) -> impl Stream<Item = Result<Vec<T>>> + use<T> {
+        let first = self.request(Method::GET, path).query(query).query(&[("limit", 1_000)]);
+        stream::try_unfold(Some((first, None::<String>)), async |next| {
+            let Some((first, cursor)) = next else { return Ok(None) };
+            let page: Page<T> = send(copy(&first)?.query(&[("cursor", cursor)])).await?;
+            Ok(Some((page.data, page.next_cursor.map(|cursor| (first, Some(cursor))))))
+        })
+    }
+}
+
+fn copy(request: &RequestBuilder) -> Result<RequestBuilder> {
+    request.try_clone().context("PERKS_KEY holds characters that no key has")
+}
+
+async fn send<T: DeserializeOwned>(request: RequestBuilder) -> Result<T> {
+    let started = Instant::now();
+    loop {
+        let response = copy(&request)?.send().await.context("cannot reach Perks at PERKS_URL")?;
+        match pause_before_retry(&response) {
+            Some(pause) if started.elapsed() + pause < PATIENCE => tokio::time::sleep(pause).await,
+            _ if response.status().is_success() => return Ok(response.json().await?),
+            _ => bail!(explain(response).await),
+        }
+    }
+}
+
+fn pause_before_retry(response: &Response) -> Option<Duration> {
+    let passing = response.status() == StatusCode::TOO_MANY_REQUESTS
+        || (502..=504).contains(&response.status().as_u16());
+    let asked =
+        response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
+    passing.then(|| Duration::from_secs(asked.unwrap_or(2)))
+}
+
+async fn explain(response: Response) -> String {
+    #[derive(serde::Deserialize)]
+    struct Problem {
+        code: String,
+        detail: String,
+    }
+    let status = response.status();
+    match response.json::<Problem>().await {
+        Ok(problem) => format!("{} ({})", problem.detail, problem.code),
+        Err(_) => format!("the server answered {status}; is PERKS_URL right?"),
+    }
+}

@@ -1,0 +1,92 @@
+//! `perks demo`: the product at work on a private database, through its own API.
+
+use std::time::Instant;
+
+use anyhow::{Result, ensure};
+use chrono::{TimeDelta, Utc};
+use chrono_tz::Asia::Seoul;
+use indicatif::HumanCount;
+use perks_core::access::Standing;
+use perks_core::campaign::{Campaign, Explanation, Preview, Status};
+use perks_core::time::Time;
+use serde_json::json;
+
+use crate::client::Client;
+use crate::dev::Stack;
+use crate::import::Spool;
+use crate::{audit, progress};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// How many users to make up
+    #[arg(long, default_value_t = 50_000, value_parser = clap::value_parser!(u32).range(10..=10_000_000))]
+    users: u32,
+}
+
+pub async fn run(args: Args) -> Result<()> {
+    println!("Starting a private PostgreSQL.");
+    let stack = Stack::in_zone(Seoul).await?;
+    let client = Client::new(&stack.url, &stack.key)?;
+
+    import_payments(&client, args.users).await?;
+    run_campaign(&client).await?;
+
+    println!("\n{}", audit::verdict(&perks_core::audit::run(&stack.db).await?)?);
+    println!("Next: `perks dev` serves the same API for you to try.");
+    Ok(())
+}
+
+/// Every fifth user last paid over a year ago, and user-1 is paying now.
+async fn import_payments(client: &Client, users: u32) -> Result<()> {
+    let mut spool = Spool::new()?;
+    for number in 1..=users {
+        let days_ago = if number % 5 == 0 { 500 } else { 1 + number % 360 };
+        let (id, paid_at) =
+            (format!("payment-{number}"), Utc::now() - TimeDelta::days(days_ago.into()));
+        let user_id = format!("user-{number}");
+        spool.push(
+            &id,
+            &json!({ "id": id, "user_id": user_id, "paid_at": paid_at, "status": "PAID" }),
+        )?;
+    }
+    spool.send(client, &["admin", "imports", "payments"]).await?;
+    let paid_until = json!({ "paid_until": Utc::now() + TimeDelta::days(20) });
+    client.put::<Standing>(&["users", "user-1"], &paid_until).await?;
+    println!("Imported made-up payments for {} users.", HumanCount(users.into()));
+    Ok(())
+}
+
+async fn run_campaign(client: &Client) -> Result<()> {
+    println!("\nA campaign: 3 free months for everyone who paid in the last year");
+    let audience =
+        json!({ "paid_from": Utc::now() - TimeDelta::days(365), "paid_through": Utc::now() });
+    let mut plan = json!({ "audience": audience, "reward": { "months": 3 } });
+    let preview: Preview = client.post(&["admin", "campaigns", "preview"], &plan).await?;
+    println!("  The preview finds {} users.", HumanCount(preview.targets as u64));
+
+    (plan["name"], plan["scheduled_at"]) = (json!("Chuseok"), json!("now"));
+    let started = Instant::now();
+    let campaign: Campaign = client.post(&["admin", "campaigns"], &plan).await?;
+    let Campaign { id, status, counts, .. } = progress::follow(client, campaign).await?;
+    ensure!(status == Status::Completed, "the campaign stopped as {status}");
+    let (granted, failed) = (HumanCount(counts.completed as u64), counts.failed);
+    println!("  {status} in {:.1?}: {granted} granted, {failed} failed.", started.elapsed());
+
+    for user in ["user-1", "user-2", "user-5"] {
+        match client.get(&["admin", "campaigns", &id.to_string(), "users", user]).await? {
+            Explanation::Target { grant, .. } => {
+                println!(
+                    "  {user}: access until {} became {}.",
+                    day(grant.before),
+                    day(grant.after)
+                );
+            }
+            Explanation::NotATarget { detail, .. } => println!("  {user} got nothing: {detail}."),
+        }
+    }
+    Ok(())
+}
+
+fn day(time: Option<Time>) -> String {
+    time.map_or("(none)".into(), |time| time.with_timezone(&Seoul).date_naive().to_string())
+}

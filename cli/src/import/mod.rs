@@ -1,0 +1,146 @@
+//! `perks import`: the whole file is checked before any of it is sent.
+
+mod spool;
+
+use std::fs::File;
+use std::io::{Seek, Write};
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail, ensure};
+use indicatif::HumanCount;
+use perks_core::access::billing::UserRow;
+use perks_core::access::payments::PaymentRow;
+use perks_core::campaign::lists::{List, MemberRow};
+use perks_core::values::Imported;
+use perks_files::{Options, Row};
+use serde::Serialize;
+use serde_json::json;
+
+pub use self::spool::Spool;
+use crate::client::Client;
+use crate::progress;
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Kind {
+    /// user_id, and any of paid_until, organization, closed, label, as_of
+    Users,
+    /// id, user_id, paid_at, status, and any of amount, as_of
+    Payments,
+    /// user_id; prints the id of the list last
+    List,
+}
+
+#[derive(clap::Args)]
+pub struct Args {
+    kind: Kind,
+    file: PathBuf,
+    /// Take a field from a column of another name
+    #[arg(long, value_name = "FIELD=COLUMN", value_parser = pair)]
+    map: Vec<(String, String)>,
+    /// Give a field one value in every row
+    #[arg(long, value_name = "FIELD=VALUE", value_parser = pair)]
+    set: Vec<(String, String)>,
+    /// Of a CSV file that is not UTF-8, such as cp949
+    #[arg(long)]
+    encoding: Option<String>,
+    /// Of dates that do not start with the year, such as %d/%m/%Y
+    #[arg(long, value_name = "FORMAT")]
+    date_format: Option<String>,
+    /// Of a workbook with several
+    #[arg(long, value_name = "NAME")]
+    sheet: Option<String>,
+    /// Print the rows as they were understood, as JSON lines, and load nothing
+    #[arg(long)]
+    dry_run: bool,
+}
+
+fn pair(text: &str) -> Result<(String, String), &'static str> {
+    let (field, value) = text.split_once('=').ok_or("must have an equals sign")?;
+    Ok((field.trim().to_owned(), value.to_owned()))
+}
+
+pub async fn run(args: Args) -> Result<()> {
+    let client = if args.dry_run { None } else { Some(Client::from_env()?) };
+    let spool = match args.kind {
+        Kind::Users => check(&args, |row: &UserRow| &row.user_id)?,
+        Kind::Payments => check(&args, |row: &PaymentRow| &row.id)?,
+        Kind::List => check(&args, |row: &MemberRow| &row.user_id)?,
+    };
+    let Some(client) = client else { return Ok(()) };
+    let imported = match args.kind {
+        Kind::Users => spool.send(&client, &["admin", "imports", "users"]).await?,
+        Kind::Payments => spool.send(&client, &["admin", "imports", "payments"]).await?,
+        Kind::List => return upload_list(&client, &args, spool).await,
+    };
+    let Imported { changed, unchanged } = imported;
+    let count = |rows| HumanCount(rows as u64);
+    println!(
+        "{} rows: {} stored, {} unchanged.",
+        count(changed + unchanged),
+        count(changed),
+        count(unchanged)
+    );
+    Ok(())
+}
+
+/// Names every bad line, and returns the rows only if there is none.
+fn check<R: Row + Serialize>(args: &Args, id: impl Fn(&R) -> &str) -> Result<Spool> {
+    let name = args.file.display();
+    let file = open(args).with_context(|| format!("cannot read {name}"))?;
+    let bar = progress::bar("Checking", file.metadata()?.len());
+    let options = Options {
+        map: args.map.clone(),
+        set: args.set.clone(),
+        encoding: args.encoding.clone(),
+        date_format: args.date_format.clone(),
+        sheet: args.sheet.clone(),
+    };
+
+    let mut spool = Spool::new()?;
+    let summary = perks_files::read(bar.wrap_read(file), &options, |line| match line {
+        Ok(row) if args.dry_run => writeln!(std::io::stdout(), "{}", json!(row)),
+        Ok(row) => spool.push(id(&row), &row),
+        Err(bad) => bar.suspend(|| writeln!(std::io::stderr(), "{bad}")),
+    })
+    .with_context(|| format!("nothing was loaded from {name}"))?;
+    drop(bar);
+
+    if summary.bad_rows > 0 {
+        bail!("nothing was loaded: {} of the lines in {name} cannot be read", summary.bad_rows);
+    }
+    ensure!(summary.good_rows > 0, "{name} has no rows below its header");
+    if !summary.ignored_columns.is_empty() {
+        eprintln!("Columns not used: {}", summary.ignored_columns.join(", "));
+    }
+    Ok(spool)
+}
+
+/// A pipe is copied first, since a workbook is read from its end.
+fn open(args: &Args) -> std::io::Result<File> {
+    let mut file = File::open(&args.file)?;
+    if file.metadata()?.is_file() {
+        return Ok(file);
+    }
+    let mut copy = tempfile::tempfile()?;
+    std::io::copy(&mut file, &mut copy)?;
+    copy.rewind()?;
+    Ok(copy)
+}
+
+/// The same ids under the same name are the same list, so an upload that was cut off goes on.
+async fn upload_list(client: &Client, args: &Args, spool: Spool) -> Result<()> {
+    let name = args.file.file_name().unwrap_or_default().to_string_lossy();
+    let key = format!("list-{}", spool.fingerprint(&name));
+    let created: List =
+        client.post_once(&["admin", "lists"], &key, &json!({ "name": name })).await?;
+    let id = created.id.to_string();
+
+    let mut list: List = client.get(&["admin", "lists", &id]).await?;
+    if !list.sealed {
+        spool.send(client, &["admin", "lists", &id, "members"]).await?;
+        list = client.post(&["admin", "lists", &id, "seal"], &json!({})).await?;
+    }
+    eprintln!("A list of {} users, with the id:", HumanCount(list.size as u64));
+    println!("{id}");
+    Ok(())
+}

@@ -1,0 +1,7 @@
+//! Serves operations staff.
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> Result<(), perks_aws::Error> {
+    perks_aws::start_logging();
+    perks_aws::serve(perks_api::admin(perks_aws::jobs().await?)).await
+}

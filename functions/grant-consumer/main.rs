@@ -1,0 +1,6 @@
+//! Grants and revokes, a chunk to a message.
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> Result<(), perks_aws::Error> {
+    perks_aws::worker::run().await
+}

@@ -1,0 +1,207 @@
+//! Campaigns.
+
+use axum::Json;
+use axum::extract::State;
+use perks_core::Jobs;
+use perks_core::campaign::{
+    self, Action, Campaign, CampaignEdit, CampaignIn, Explanation, Grant, GrantStatus, Preview,
+    PreviewIn,
+};
+use perks_core::ids::CampaignId;
+use perks_core::page::{Page, Paging};
+use perks_core::values::{Reason, UserId};
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use crate::auth::{Operator, Viewer};
+use crate::extract::{Command, IdempotencyKey, Once, Path, Query};
+use crate::problem::Reply;
+
+pub fn routes() -> OpenApiRouter<Jobs> {
+    OpenApiRouter::new()
+        .routes(routes!(preview_campaign))
+        .routes(routes!(create_campaign))
+        .routes(routes!(list_campaigns))
+        .routes(routes!(get_campaign))
+        .routes(routes!(edit_campaign))
+        .routes(routes!(list_grants))
+        .routes(routes!(explain_grant))
+        .routes(routes!(pause_campaign))
+        .routes(routes!(resume_campaign))
+        .routes(routes!(cancel_campaign))
+        .routes(routes!(retry_campaign))
+        .routes(routes!(dismiss_campaign))
+        .routes(routes!(revoke_campaign))
+}
+
+/// Preview what a campaign would do now. Nothing is stored.
+#[utoipa::path(
+    post, path = "/v1/admin/campaigns/preview",
+    request_body = PreviewIn, responses((status = OK, body = Preview)),
+)]
+async fn preview_campaign(
+    State(jobs): State<Jobs>,
+    post: Command<Viewer, PreviewIn>,
+) -> Reply<Preview> {
+    Ok(Json(campaign::preview(&jobs.db, post.body).await?))
+}
+
+/// Register a campaign.
+#[utoipa::path(
+    post, path = "/v1/admin/campaigns",
+    params(IdempotencyKey), request_body = CampaignIn, responses((status = OK, body = Campaign)),
+)]
+async fn create_campaign(
+    State(jobs): State<Jobs>,
+    post: Once<Operator, CampaignIn>,
+) -> Reply<Campaign> {
+    Ok(Json(campaign::create(&jobs, &post.call, post.body).await?))
+}
+
+/// List campaigns, newest first.
+#[utoipa::path(
+    get, path = "/v1/admin/campaigns",
+    params(Paging), responses((status = OK, body = Page<Campaign>)),
+)]
+async fn list_campaigns(
+    _: Viewer,
+    State(jobs): State<Jobs>,
+    Query(paging): Query<Paging>,
+) -> Reply<Page<Campaign>> {
+    Ok(Json(campaign::list(&jobs.db, &paging).await?))
+}
+
+/// Get a campaign and its progress.
+#[utoipa::path(get, path = "/v1/admin/campaigns/{id}", responses((status = OK, body = Campaign)))]
+async fn get_campaign(
+    _: Viewer,
+    State(jobs): State<Jobs>,
+    Path(id): Path<CampaignId>,
+) -> Reply<Campaign> {
+    Ok(Json(campaign::get(&jobs.db, id).await?))
+}
+
+/// Edit a campaign that has not started.
+#[utoipa::path(
+    put, path = "/v1/admin/campaigns/{id}",
+    request_body = CampaignEdit, responses((status = OK, body = Campaign)),
+)]
+async fn edit_campaign(
+    State(jobs): State<Jobs>,
+    Path(id): Path<CampaignId>,
+    put: Command<Operator, CampaignEdit>,
+) -> Reply<Campaign> {
+    Ok(Json(campaign::edit(&jobs, &put.call, id, put.body).await?))
+}
+
+/// List a campaign's grants.
+#[utoipa::path(
+    get, path = "/v1/admin/campaigns/{id}/grants",
+    params(GrantFilter, Paging), responses((status = OK, body = Page<Grant>)),
+)]
+async fn list_grants(
+    _: Viewer,
+    State(jobs): State<Jobs>,
+    Path(id): Path<CampaignId>,
+    Query(filter): Query<GrantFilter>,
+    Query(paging): Query<Paging>,
+) -> Reply<Page<Grant>> {
+    Ok(Json(campaign::grants(&jobs.db, id, filter.status, &paging).await?))
+}
+
+/// Get one user's grant, or the reason that they have none.
+#[utoipa::path(
+    get, path = "/v1/admin/campaigns/{id}/users/{user}",
+    responses((status = OK, body = Explanation)),
+)]
+async fn explain_grant(
+    _: Viewer,
+    State(jobs): State<Jobs>,
+    Path((id, user)): Path<(CampaignId, UserId)>,
+) -> Reply<Explanation> {
+    Ok(Json(campaign::explain(&jobs.db, id, &user).await?))
+}
+
+/// Pause a campaign. Nothing is granted after this returns.
+#[utoipa::path(
+    post, path = "/v1/admin/campaigns/{id}/pause",
+    responses((status = OK, body = Campaign)),
+)]
+async fn pause_campaign(
+    State(jobs): State<Jobs>,
+    Path(id): Path<CampaignId>,
+    post: Command<Operator>,
+) -> Reply<Campaign> {
+    Ok(Json(campaign::act(&jobs, &post.call, id, Action::Pause).await?))
+}
+
+/// Resume a paused campaign.
+#[utoipa::path(
+    post, path = "/v1/admin/campaigns/{id}/resume",
+    responses((status = OK, body = Campaign)),
+)]
+async fn resume_campaign(
+    State(jobs): State<Jobs>,
+    Path(id): Path<CampaignId>,
+    post: Command<Operator>,
+) -> Reply<Campaign> {
+    Ok(Json(campaign::act(&jobs, &post.call, id, Action::Resume).await?))
+}
+
+/// Cancel a campaign, keeping what was granted.
+#[utoipa::path(
+    post, path = "/v1/admin/campaigns/{id}/cancel",
+    responses((status = OK, body = Campaign)),
+)]
+async fn cancel_campaign(
+    State(jobs): State<Jobs>,
+    Path(id): Path<CampaignId>,
+    post: Command<Operator>,
+) -> Reply<Campaign> {
+    Ok(Json(campaign::act(&jobs, &post.call, id, Action::Cancel).await?))
+}
+
+/// Try the failed grants again.
+#[utoipa::path(
+    post, path = "/v1/admin/campaigns/{id}/retry",
+    responses((status = OK, body = Campaign)),
+)]
+async fn retry_campaign(
+    State(jobs): State<Jobs>,
+    Path(id): Path<CampaignId>,
+    post: Command<Operator>,
+) -> Reply<Campaign> {
+    Ok(Json(campaign::act(&jobs, &post.call, id, Action::Retry).await?))
+}
+
+/// Give up on the failed grants, so that the campaign can complete.
+#[utoipa::path(
+    post, path = "/v1/admin/campaigns/{id}/dismiss",
+    responses((status = OK, body = Campaign)),
+)]
+async fn dismiss_campaign(
+    State(jobs): State<Jobs>,
+    Path(id): Path<CampaignId>,
+    post: Command<Operator>,
+) -> Reply<Campaign> {
+    Ok(Json(campaign::act(&jobs, &post.call, id, Action::Dismiss).await?))
+}
+
+/// Cancel a campaign and take back whatever is unused of it.
+#[utoipa::path(
+    post, path = "/v1/admin/campaigns/{id}/revoke",
+    request_body = Reason, responses((status = OK, body = Campaign)),
+)]
+async fn revoke_campaign(
+    State(jobs): State<Jobs>,
+    Path(id): Path<CampaignId>,
+    post: Command<Operator, Reason>,
+) -> Reply<Campaign> {
+    Ok(Json(campaign::act(&jobs, &post.call, id, Action::Revoke(post.body.reason)).await?))
+}
+
+#[derive(serde::Deserialize, utoipa::IntoParams)]
+#[into_params(parameter_in = Query)]
+struct GrantFilter {
+    status: Option<GrantStatus>,
+}

@@ -1,0 +1,104 @@
+//! Keys, settings, the admin log and the audit.
+
+use axum::Json;
+use axum::extract::State;
+use perks_core::Jobs;
+use perks_core::admin_log::{self, LogEntry};
+use perks_core::audit::{self, Finding};
+use perks_core::ids::KeyId;
+use perks_core::keys::{self, Key, KeyIn, NewKey};
+use perks_core::page::{Page, Paging};
+use perks_core::settings::{self, Settings, SettingsIn};
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use crate::auth::{Owner, Viewer};
+use crate::extract::{Command, IdempotencyKey, Once, Path, Query};
+use crate::problem::Reply;
+
+pub fn routes() -> OpenApiRouter<Jobs> {
+    OpenApiRouter::new()
+        .routes(routes!(create_key))
+        .routes(routes!(list_keys))
+        .routes(routes!(revoke_key))
+        .routes(routes!(get_settings))
+        .routes(routes!(put_settings))
+        .routes(routes!(list_log))
+        .routes(routes!(run_audit))
+}
+
+/// Create an API key. Its secret is shown this once.
+#[utoipa::path(
+    post, path = "/v1/admin/keys",
+    params(IdempotencyKey), request_body = KeyIn, responses((status = OK, body = NewKey)),
+)]
+async fn create_key(State(jobs): State<Jobs>, post: Once<Owner, KeyIn>) -> Reply<NewKey> {
+    Ok(Json(keys::create(&jobs.db, &post.call, post.body).await?))
+}
+
+/// List API keys, newest first.
+#[utoipa::path(
+    get, path = "/v1/admin/keys",
+    params(Paging), responses((status = OK, body = Page<Key>)),
+)]
+async fn list_keys(
+    _: Owner,
+    State(jobs): State<Jobs>,
+    Query(paging): Query<Paging>,
+) -> Reply<Page<Key>> {
+    Ok(Json(keys::list(&jobs.db, &paging).await?))
+}
+
+/// Revoke an API key. It stops working within five seconds.
+#[utoipa::path(post, path = "/v1/admin/keys/{id}/revoke", responses((status = OK, body = Key)))]
+async fn revoke_key(
+    State(jobs): State<Jobs>,
+    Path(id): Path<KeyId>,
+    post: Command<Owner>,
+) -> Reply<Key> {
+    Ok(Json(keys::revoke(&jobs.db, &post.call, id).await?))
+}
+
+/// Get the settings.
+#[utoipa::path(get, path = "/v1/admin/settings", responses((status = OK, body = Settings)))]
+async fn get_settings(_: Viewer, State(jobs): State<Jobs>) -> Reply<Settings> {
+    Ok(Json(settings::get(&jobs.db).await?))
+}
+
+/// Change settings. An absent field is unchanged, and null clears it.
+#[utoipa::path(
+    put, path = "/v1/admin/settings",
+    request_body = SettingsIn, responses((status = OK, body = Settings)),
+)]
+async fn put_settings(
+    State(jobs): State<Jobs>,
+    put: Command<Owner, SettingsIn>,
+) -> Reply<Settings> {
+    Ok(Json(settings::update(&jobs.db, &put.call, put.body).await?))
+}
+
+/// Read the admin log, newest first.
+#[utoipa::path(
+    get, path = "/v1/admin/log",
+    params(Paging), responses((status = OK, body = Page<LogEntry>)),
+)]
+async fn list_log(
+    _: Viewer,
+    State(jobs): State<Jobs>,
+    Query(paging): Query<Paging>,
+) -> Reply<Page<LogEntry>> {
+    Ok(Json(admin_log::list(&jobs.db, &paging).await?))
+}
+
+/// Check the invariants, one to a page.
+#[utoipa::path(
+    get, path = "/v1/admin/audit",
+    params(Paging), responses((status = OK, body = Page<Finding>)),
+)]
+async fn run_audit(
+    _: Viewer,
+    State(jobs): State<Jobs>,
+    Query(paging): Query<Paging>,
+) -> Reply<Page<Finding>> {
+    Ok(Json(audit::next(&jobs.db, &paging).await?))
+}

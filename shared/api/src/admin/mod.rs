@@ -1,0 +1,16 @@
+//! What operations staff and their tools call.
+
+mod campaigns;
+mod imports;
+mod installation;
+mod users;
+
+use perks_core::Jobs;
+use utoipa_axum::router::OpenApiRouter;
+
+pub fn routes() -> OpenApiRouter<Jobs> {
+    campaigns::routes()
+        .merge(imports::routes())
+        .merge(installation::routes())
+        .merge(users::routes())
+}

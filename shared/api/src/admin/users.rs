@@ -1,0 +1,99 @@
+//! Answering for one user, and support gifts.
+
+use axum::Json;
+use axum::extract::State;
+use perks_core::Jobs;
+use perks_core::access::users::{self, Profile, UserSummary};
+use perks_core::gift::{self, Gift, GiftId, GiftIn};
+use perks_core::history::{self, Event};
+use perks_core::page::{Page, Paging};
+use perks_core::values::{Name, Reason, UserId};
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use crate::auth::{Operator, Viewer};
+use crate::extract::{Command, IdempotencyKey, Once, Path, Query};
+use crate::problem::Reply;
+
+pub fn routes() -> OpenApiRouter<Jobs> {
+    OpenApiRouter::new()
+        .routes(routes!(search_users))
+        .routes(routes!(get_user))
+        .routes(routes!(get_history))
+        .routes(routes!(give_gift))
+        .routes(routes!(get_gift))
+        .routes(routes!(revoke_gift))
+}
+
+/// Search users by the start of their id or label.
+#[utoipa::path(
+    get, path = "/v1/admin/users",
+    params(Search, Paging), responses((status = OK, body = Page<UserSummary>)),
+)]
+async fn search_users(
+    _: Viewer,
+    State(jobs): State<Jobs>,
+    Query(search): Query<Search>,
+    Query(paging): Query<Paging>,
+) -> Reply<Page<UserSummary>> {
+    Ok(Json(users::search(&jobs.db, search.q.as_ref(), &paging).await?))
+}
+
+/// Get a user's tier and what it comes from.
+#[utoipa::path(get, path = "/v1/admin/users/{id}", responses((status = OK, body = Profile)))]
+async fn get_user(_: Viewer, State(jobs): State<Jobs>, Path(id): Path<UserId>) -> Reply<Profile> {
+    Ok(Json(users::profile(&jobs.db, &id).await?))
+}
+
+/// List everything that happened to a user, newest first.
+#[utoipa::path(
+    get, path = "/v1/admin/users/{id}/history",
+    params(Paging), responses((status = OK, body = Page<Event>)),
+)]
+async fn get_history(
+    _: Viewer,
+    State(jobs): State<Jobs>,
+    Path(id): Path<UserId>,
+    Query(paging): Query<Paging>,
+) -> Reply<Page<Event>> {
+    Ok(Json(history::of_user(&jobs.db, &id, &paging).await?))
+}
+
+/// Give a known user a support gift.
+#[utoipa::path(
+    post, path = "/v1/admin/users/{id}/gifts",
+    params(IdempotencyKey), request_body = GiftIn, responses((status = OK, body = Gift)),
+)]
+async fn give_gift(
+    State(jobs): State<Jobs>,
+    Path(id): Path<UserId>,
+    post: Once<Operator, GiftIn>,
+) -> Reply<Gift> {
+    Ok(Json(gift::give_one(&jobs.db, &post.call, &id, &post.body).await?))
+}
+
+/// Get a gift.
+#[utoipa::path(get, path = "/v1/admin/gifts/{id}", responses((status = OK, body = Gift)))]
+async fn get_gift(_: Viewer, State(jobs): State<Jobs>, Path(id): Path<GiftId>) -> Reply<Gift> {
+    Ok(Json(gift::get(&jobs.db, id).await?))
+}
+
+/// Take back what is unused of a support gift, or of one user's grant.
+#[utoipa::path(
+    post, path = "/v1/admin/gifts/{id}/revoke",
+    request_body = Reason, responses((status = OK, body = Gift)),
+)]
+async fn revoke_gift(
+    State(jobs): State<Jobs>,
+    Path(id): Path<GiftId>,
+    post: Command<Operator, Reason>,
+) -> Reply<Gift> {
+    Ok(Json(gift::revoke_one(&jobs.db, &post.call, id, &post.body).await?))
+}
+
+#[derive(serde::Deserialize, utoipa::IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Search {
+    #[param(value_type = Option<String>, min_length = 1)]
+    q: Option<Name>,
+}

@@ -1,0 +1,103 @@
+//! Who is calling. A handler states who may by the extractor that it takes.
+
+use axum::extract::FromRequestParts;
+use axum::http::StatusCode;
+use axum::http::header::AUTHORIZATION;
+use axum::http::request::Parts;
+use perks_core::Error;
+use perks_core::keys::{Keyring, Permission};
+use perks_core::values::UserId;
+
+use crate::problem::{Problem, Stop};
+
+pub trait Caller: FromRequestParts<(), Rejection = Stop> + Send {
+    /// The name that history shows.
+    fn actor(&self) -> String;
+
+    /// Idempotency keys are installation-wide unless this narrows them.
+    fn key_scope(&self) -> &str {
+        ""
+    }
+}
+
+macro_rules! key_holders {
+    ($($(#[$doc:meta])* $name:ident: $permission:ident),* $(,)?) => {$(
+        $(#[$doc])*
+        pub struct $name(String);
+
+        impl<S: Sync> FromRequestParts<S> for $name {
+            type Rejection = Stop;
+
+            async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Stop> {
+                name_of_key(parts, Permission::$permission).await.map(Self)
+            }
+        }
+
+        impl Caller for $name {
+            fn actor(&self) -> String {
+                self.0.clone()
+            }
+        }
+    )*};
+}
+
+key_holders! {
+    /// A `service`, `operator` or `owner` key.
+    Backend: Backend,
+    /// A `viewer`, `operator` or `owner` key.
+    Viewer: Read,
+    /// An `operator` or `owner` key.
+    Operator: Write,
+    Owner: Manage,
+}
+
+async fn name_of_key(parts: &Parts, permission: Permission) -> Result<String, Stop> {
+    let header = parts.headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok());
+    let secret = header
+        .and_then(|header| header.split_once(' '))
+        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
+        .map_or("", |(_, secret)| secret.trim());
+    let keyring: &Keyring = parts
+        .extensions
+        .get()
+        .ok_or_else(|| Error::Internal("the router has no keyring".into()))?;
+    match keyring.verify(secret).await? {
+        Some(key) if key.role.may(permission) => Ok(key.name),
+        Some(key) => {
+            let detail = format!("a key with the role {} may not do this", key.role);
+            Err(Problem::new(StatusCode::FORBIDDEN, "forbidden", detail).into())
+        }
+        None => Err(unauthorized("send a live API key as `Authorization: Bearer KEY`")),
+    }
+}
+
+fn unauthorized(detail: &str) -> Stop {
+    Problem::new(StatusCode::UNAUTHORIZED, "unauthorized", detail).into()
+}
+
+/// The app's signed-in user. Whatever verified their token puts this in the request's extensions;
+/// nothing that a client sends can.
+#[derive(Clone, Debug)]
+pub struct AppUser(pub UserId);
+
+impl<S: Sync> FromRequestParts<S> for AppUser {
+    type Rejection = Stop;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Stop> {
+        parts
+            .extensions
+            .get()
+            .cloned()
+            .ok_or_else(|| unauthorized("this route needs a user's token"))
+    }
+}
+
+impl Caller for AppUser {
+    fn actor(&self) -> String {
+        "app".into()
+    }
+
+    fn key_scope(&self) -> &str {
+        &self.0
+    }
+}

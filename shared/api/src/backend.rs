@@ -1,0 +1,48 @@
+//! What the host's backend reports and asks.
+
+use axum::Json;
+use axum::extract::State;
+use perks_core::Db;
+use perks_core::access::billing::{self, UserIn};
+use perks_core::access::payments::{self, Payment, PaymentIn};
+use perks_core::access::{self, Standing};
+use perks_core::values::{Reference, UserId};
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use crate::auth::Backend;
+use crate::extract::{Command, Path};
+use crate::problem::Reply;
+
+pub fn routes() -> OpenApiRouter<Db> {
+    OpenApiRouter::new()
+        .routes(routes!(put_user))
+        .routes(routes!(put_payment))
+        .routes(routes!(get_tier))
+}
+
+/// Report a user's billing facts, creating the user if need be.
+#[utoipa::path(put, path = "/v1/users/{id}", request_body = UserIn, responses((status = OK, body = Standing)))]
+async fn put_user(
+    State(db): State<Db>,
+    Path(id): Path<UserId>,
+    put: Command<Backend, UserIn>,
+) -> Reply<Standing> {
+    Ok(Json(billing::put(&db, &put.call, &id, put.body).await?))
+}
+
+/// Report a payment, or a change to one.
+#[utoipa::path(put, path = "/v1/payments/{id}", request_body = PaymentIn, responses((status = OK, body = Payment)))]
+async fn put_payment(
+    State(db): State<Db>,
+    Path(id): Path<Reference>,
+    put: Command<Backend, PaymentIn>,
+) -> Reply<Payment> {
+    Ok(Json(payments::put(&db, &id, put.body).await?))
+}
+
+/// Get a user's tier.
+#[utoipa::path(get, path = "/v1/users/{id}/tier", responses((status = OK, body = Standing)))]
+async fn get_tier(_: Backend, State(db): State<Db>, Path(id): Path<UserId>) -> Reply<Standing> {
+    Ok(Json(access::tier(&db, &id).await?))
+}

@@ -1,0 +1,61 @@
+//! The OpenAPI document: the routes as the handlers declare them, and the conventions that all share.
+
+use perks_core::campaign::GrantStatus;
+use utoipa::openapi::path::{Operation, ParameterBuilder, ParameterIn};
+use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityRequirement, SecurityScheme};
+use utoipa::openapi::{Content, Ref, Required, ResponseBuilder};
+use utoipa::{IntoParams, OpenApi, PartialSchema};
+
+use crate::extract::IdempotencyKey;
+use crate::problem::Problem;
+
+#[derive(OpenApi)]
+#[openapi(
+    info(title = "Perks", description = "Free time, points and coupons, given exactly once."),
+    components(schemas(Problem, GrantStatus))
+)]
+struct Base;
+
+pub fn document() -> utoipa::openapi::OpenApi {
+    let mut document = Base::openapi()
+        .merge_from(crate::app_routes().into_openapi())
+        .merge_from(crate::admin::routes().into_openapi());
+    let bearer = || SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
+    let components = document.components.get_or_insert_default();
+    components.add_security_schemes_from_iter([("api_key", bearer()), ("user_token", bearer())]);
+
+    for (path, item) in &mut document.paths.paths {
+        if let Some(post) = &mut item.post {
+            accept_idempotency_key(post);
+        }
+        for operation in [&mut item.get, &mut item.put, &mut item.post].into_iter().flatten() {
+            add_conventions(path, operation);
+        }
+    }
+    document
+}
+
+fn accept_idempotency_key(operation: &mut Operation) {
+    let parameters = operation.parameters.get_or_insert_default();
+    if parameters.is_empty() {
+        let mut header = IdempotencyKey::into_params(|| None).remove(0);
+        header.required = Required::False;
+        parameters.push(header.into());
+    }
+}
+
+fn add_conventions(path: &str, operation: &mut Operation) {
+    let names = path.split('/').filter_map(|part| part.strip_prefix('{')?.strip_suffix('}'));
+    operation.parameters.get_or_insert_default().extend(names.map(|name| {
+        let parameter = ParameterBuilder::new().name(name).parameter_in(ParameterIn::Path);
+        parameter.required(Required::True).schema(Some(String::schema())).build().into()
+    }));
+    if path.starts_with("/v1/") {
+        let scheme = if path.starts_with("/v1/me/") { "user_token" } else { "api_key" };
+        operation.security = Some(vec![SecurityRequirement::new(scheme, [""; 0])]);
+    }
+    let problem = ResponseBuilder::new()
+        .description("Refused or failed. 429 and 503 carry `Retry-After`.")
+        .content("application/problem+json", Content::new(Some(Ref::from_schema_name("Problem"))));
+    operation.responses.responses.insert("default".into(), problem.build().into());
+}

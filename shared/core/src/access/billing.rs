@@ -1,0 +1,285 @@
+//! The host's billing facts. Only the host's calls write them, and they never erase a gift.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::str::FromStr;
+
+use chrono_tz::Tz;
+use postgres_from_row::FromRow;
+use serde::{Deserialize, Serialize};
+use serde_with::{DeserializeFromStr, SerializeDisplay};
+use utoipa::ToSchema;
+
+use super::{FOREVER, Queue, Standing};
+use crate::db::{Session, Sql, column, retrying, sql};
+use crate::settings::Clock;
+use crate::time::{Moment, Time};
+use crate::user::{self, User};
+use crate::values::{Imported, Name, Piece, UserId};
+use crate::{Call, Db, Error, Result, admin_log};
+
+/// A time, or `"forever"`.
+#[derive(Clone, Copy, Debug, PartialEq, SerializeDisplay, DeserializeFromStr)]
+pub enum PaidUntil {
+    At(Moment),
+    Forever,
+}
+
+impl PaidUntil {
+    fn resolve(self, zone: Tz) -> Time {
+        match self {
+            Self::At(moment) => moment.end(zone),
+            Self::Forever => FOREVER,
+        }
+    }
+
+    pub(crate) fn stored(time: Time) -> Self {
+        if time == FOREVER { Self::Forever } else { Self::At(Moment::Instant(time)) }
+    }
+}
+
+impl FromStr for PaidUntil {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        // Billing systems commonly write a lifetime plan as 9999-12-31.
+        if text.eq_ignore_ascii_case("forever") || Moment::parse(text)?.year() >= 9000 {
+            return Ok(Self::Forever);
+        }
+        text.parse().map(Self::At)
+    }
+}
+
+impl fmt::Display for PaidUntil {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::At(moment) => moment.fmt(f),
+            Self::Forever => f.write_str("forever"),
+        }
+    }
+}
+
+/// An absent field is unchanged, and null clears it.
+#[serde_with::apply(Option<Option> => #[serde(default, with = "serde_with::rust::double_option", skip_serializing_if = "Option::is_none")])]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct UserIn {
+    /// A time, or `"forever"`. A bare date includes that day.
+    #[schema(value_type = Option<String>, example = "2030-03-31")]
+    pub paid_until: Option<Option<PaidUntil>>,
+    #[schema(value_type = Option<bool>)]
+    pub organization: Option<Option<bool>>,
+    /// A closed user gets no gifts.
+    #[schema(value_type = Option<bool>)]
+    pub closed: Option<Option<bool>>,
+    /// For staff to search by.
+    #[schema(value_type = Option<Name>)]
+    pub label: Option<Option<Name>>,
+    /// When these facts were true. A field that was last set from a later time is left alone.
+    pub as_of: Option<Moment>,
+}
+
+/// A row of an import. A field that is absent is unchanged.
+#[serde_with::skip_serializing_none]
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct UserRow {
+    pub user_id: UserId,
+    #[schema(value_type = Option<String>)]
+    pub paid_until: Option<PaidUntil>,
+    pub organization: Option<bool>,
+    pub closed: Option<bool>,
+    pub label: Option<Name>,
+    /// Without it, the row never overrides what a live call wrote.
+    pub as_of: Option<Moment>,
+}
+
+/// How recent an update claims to be.
+#[derive(Clone, Copy)]
+enum AsOf {
+    Stated(Time),
+    /// A live call that states no time is the latest word.
+    Received(Time),
+    /// An imported row that states none is older than any live call.
+    Unknown,
+}
+
+impl AsOf {
+    /// Whether a field stamped `stored` gives way; if it does, it takes the new stamp.
+    fn supersedes(self, stored: &mut Option<Time>) -> bool {
+        let stamp = match self {
+            Self::Stated(time) => Some(time),
+            Self::Received(now) => Some(now).max(*stored),
+            Self::Unknown => None,
+        };
+        let wins = stamp >= *stored;
+        *stored = stamp.max(*stored);
+        wins
+    }
+}
+
+#[derive(Clone, Default, PartialEq, FromRow)]
+struct Stamps {
+    paid_until_as_of: Option<Time>,
+    organization_as_of: Option<Time>,
+    closed_as_of: Option<Time>,
+    label_as_of: Option<Time>,
+}
+
+#[derive(Clone, FromRow)]
+struct Account {
+    id: UserId,
+    label: Option<Name>,
+    #[from_row(flatten)]
+    user: User,
+    #[from_row(flatten)]
+    stamps: Stamps,
+}
+
+impl Account {
+    fn apply(&mut self, input: UserIn, undated: AsOf, clock: &Clock) {
+        let as_of = input.as_of.map_or(undated, |time| AsOf::Stated(time.start(clock.zone())));
+        let (user, stamps) = (&mut self.user, &mut self.stamps);
+        user.access.settle(clock.now);
+        if let Some(until) = input.paid_until
+            && as_of.supersedes(&mut stamps.paid_until_as_of)
+        {
+            user.access.paid_until = until.map(|until| until.resolve(clock.zone()));
+        }
+        if let Some(organization) = input.organization
+            && as_of.supersedes(&mut stamps.organization_as_of)
+        {
+            user.access.organization = organization.unwrap_or(false);
+        }
+        if let Some(closed) = input.closed
+            && as_of.supersedes(&mut stamps.closed_as_of)
+        {
+            user.closed = closed.unwrap_or(false);
+        }
+        if let Some(label) = input.label
+            && as_of.supersedes(&mut stamps.label_as_of)
+        {
+            self.label = label;
+        }
+    }
+
+    /// What the user's history shows of a billing change.
+    fn facts(&self) -> (Option<Time>, bool, bool) {
+        (self.user.access.paid_until, self.user.access.organization, self.user.closed)
+    }
+}
+
+/// An account as it now is, beside what has to be stored for it.
+struct Change {
+    account: Account,
+    is_new: bool,
+    facts_changed: bool,
+}
+
+impl Change {
+    fn between(before: &Account, account: Account, is_new: bool) -> Option<Self> {
+        let facts_changed = before.facts() != account.facts();
+        let differs =
+            facts_changed || before.label != account.label || before.stamps != account.stamps;
+        (is_new || differs).then_some(Self { account, is_new, facts_changed })
+    }
+}
+
+pub async fn put(db: &Db, call: &Call, id: &UserId, input: UserIn) -> Result<Standing> {
+    let mut tx = db.begin();
+    tx.defer(user::create_missing(vec![id.clone()]));
+    let [account, queue, clock] =
+        tx.flight([user::lock(id), Queue::read(id), Clock::read()]).await?;
+    let (before, queue, clock): (Account, Queue, Clock) =
+        (account.one()?, queue.one()?, clock.one()?);
+
+    let mut account = before.clone();
+    account.apply(input, AsOf::Received(clock.now), &clock);
+    let standing = Standing::of(&account.user.access, &queue.newest_first(), clock.now);
+    store(&mut tx, call, Vec::from_iter(Change::between(&before, account, false)));
+    tx.finish(standing).await
+}
+
+pub async fn import(db: &Db, call: &Call, piece: Piece<UserRow>) -> Result<Imported> {
+    let rows = piece.into_rows()?;
+    retrying(|| import_once(db, call, &rows)).await
+}
+
+async fn import_once(db: &Db, call: &Call, rows: &[UserRow]) -> Result<Imported> {
+    let mut by_user: BTreeMap<&UserId, Vec<&UserRow>> = BTreeMap::new();
+    for row in rows {
+        by_user.entry(&row.user_id).or_default().push(row);
+    }
+    let mut tx = db.begin_call(call);
+    let lock = sql!(
+        "SELECT * FROM perks.users WHERE id = ANY($1) ORDER BY id FOR NO KEY UPDATE",
+        by_user.keys().copied().cloned().collect::<Vec<_>>(),
+    );
+    let [known, clock] = tx.flight([lock, Clock::read()]).await?;
+    let clock: Clock = clock.one()?;
+    let mut known = known.all::<Account>()?.into_iter().peekable();
+
+    let mut changes = Vec::new();
+    for (id, rows) in by_user {
+        let stored = known.next_if(|account| account.id == *id);
+        let is_new = stored.is_none();
+        let blank = || Account {
+            id: id.clone(),
+            label: None,
+            user: User::default(),
+            stamps: Stamps::default(),
+        };
+        let before = stored.unwrap_or_else(blank);
+        let mut account = before.clone();
+        for row in rows {
+            let input = UserIn {
+                paid_until: row.paid_until.map(Some),
+                organization: row.organization.map(Some),
+                closed: row.closed.map(Some),
+                label: row.label.clone().map(Some),
+                as_of: row.as_of,
+            };
+            account.apply(input, AsOf::Unknown, &clock);
+        }
+        changes.extend(Change::between(&before, account, is_new));
+    }
+
+    let imported = Imported::of(rows.len(), changes.len());
+    store(&mut tx, call, changes);
+    tx.defer(admin_log::entry(call, "import.users", "", &imported));
+    tx.finish(imported).await.map_err(|error| match error {
+        // Somebody else created one of the new users meanwhile.
+        Error::BadData(message) => Error::Contended(message),
+        other => other,
+    })
+}
+
+fn store(tx: &mut Session, call: &Call, changes: Vec<Change>) {
+    let (new, known): (Vec<_>, Vec<_>) = changes.into_iter().partition(|change| change.is_new);
+    for (text, changes) in
+        [(include_str!("insert_accounts.sql"), new), (include_str!("update_accounts.sql"), known)]
+    {
+        if !changes.is_empty() {
+            tx.defer(with_accounts(text, call, &changes));
+        }
+    }
+}
+
+fn with_accounts(text: &'static str, call: &Call, changes: &[Change]) -> Sql {
+    sql!(
+        text,
+        column(changes, |change| change.account.id.clone()),
+        column(changes, |change| change.account.label.clone()),
+        column(changes, |change| change.account.user.access.paid_until),
+        column(changes, |change| change.account.user.access.organization),
+        column(changes, |change| change.account.user.closed),
+        column(changes, |change| change.account.user.access.free_from),
+        column(changes, |change| change.account.user.access.free_micros),
+        column(changes, |change| change.account.stamps.paid_until_as_of),
+        column(changes, |change| change.account.stamps.organization_as_of),
+        column(changes, |change| change.account.stamps.closed_as_of),
+        column(changes, |change| change.account.stamps.label_as_of),
+        column(changes, |change| change.facts_changed),
+        call.actor.clone(),
+    )
+}

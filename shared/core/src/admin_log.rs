@@ -1,0 +1,51 @@
+//! Who did what, written in the transaction that did it.
+
+use chrono::{DateTime, Utc};
+use postgres_from_row::FromRow;
+use serde::Serialize;
+use serde_json::{Value, json};
+use utoipa::ToSchema;
+
+use crate::db::{Sql, sql};
+use crate::page::{Page, Paging};
+use crate::{Call, Db, Result};
+
+#[derive(Debug, FromRow, Serialize, ToSchema)]
+pub struct LogEntry {
+    #[serde(skip)]
+    id: i64,
+    pub at: DateTime<Utc>,
+    /// The name of the key.
+    pub actor: String,
+    #[schema(example = "campaign.create")]
+    pub action: String,
+    /// The id of what was acted on, if there is one.
+    pub subject: String,
+    pub detail: Value,
+}
+
+/// `detail` is readable by viewers, so it must hold no key and no coupon code.
+pub(crate) fn entry(
+    call: &Call,
+    action: &str,
+    subject: impl ToString,
+    detail: &impl Serialize,
+) -> Sql {
+    sql!(
+        "INSERT INTO perks.admin_log (actor, action, subject, detail) VALUES ($1, $2, $3, $4)",
+        call.actor.clone(),
+        action.to_owned(),
+        subject.to_string(),
+        json!(detail),
+    )
+}
+
+/// Newest first.
+pub async fn list(db: &Db, paging: &Paging) -> Result<Page<LogEntry>> {
+    let entries = sql!(
+        "SELECT * FROM perks.admin_log WHERE id < $1 ORDER BY id DESC LIMIT $2",
+        paging.after()?.unwrap_or(i64::MAX),
+        paging.fetch(),
+    );
+    Ok(paging.page(db.query(entries).await?.all()?, |entry: &LogEntry| entry.id))
+}

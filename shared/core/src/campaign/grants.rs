@@ -1,0 +1,223 @@
+//! A campaign's grants, one per target: first those that were set aside, then chunk by chunk.
+
+use chrono::{DateTime, Utc};
+use postgres_from_row::FromRow;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{Campaign, Status, record};
+use crate::db::{Rows, Session, sql};
+use crate::gift::GiftId;
+use crate::ids::{CampaignId, UserKey};
+use crate::page::{Page, Paging};
+use crate::time::Time;
+use crate::values::UserId;
+use crate::{Db, Result};
+
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    ToSchema,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantArray,
+)]
+#[serde(rename_all = "UPPERCASE")]
+#[strum(serialize_all = "UPPERCASE", ascii_case_insensitive)]
+pub enum GrantStatus {
+    Pending,
+    Completed,
+    Failed,
+    Skipped,
+    Revoked,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Grant {
+    pub user_id: String,
+    pub status: GrantStatus,
+    /// With which this one grant can be revoked.
+    pub gift_id: Option<GiftId>,
+    pub granted_at: Option<DateTime<Utc>>,
+    /// The end of the user's access before the grant, and after it.
+    pub before: Option<DateTime<Utc>>,
+    pub after: Option<DateTime<Utc>>,
+    pub retry_count: i32,
+    pub last_failed_message: Option<String>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+enum Position {
+    SetAside(String),
+    InChunk(i32, UserKey),
+}
+
+pub async fn grants(
+    db: &Db,
+    id: CampaignId,
+    status: Option<GrantStatus>,
+    paging: &Paging,
+) -> Result<Page<Grant>> {
+    let mut tx = db.begin();
+    let campaign = record::read(&mut tx, id).await?;
+    let wanted = paging.fetch() as usize;
+    let mut found = Vec::new();
+
+    let (first_chunk, after_key) = match paging
+        .after()?
+        .unwrap_or(Position::SetAside(String::new()))
+    {
+        Position::InChunk(number, key) => (number, key),
+        Position::SetAside(after) => {
+            let page = sql!(
+                "SELECT user_id, upper(status::text) AS status, retry_count, message
+                 FROM perks.job_exceptions
+                 WHERE job_id = $1 AND user_id > $2 AND status <> 'retried'
+                   AND ($3::text IS NULL OR upper(status::text) = $3)
+                 ORDER BY user_id LIMIT $4",
+                campaign.job_id,
+                after,
+                status.map(|status| status.to_string()),
+                paging.fetch(),
+            );
+            let grants = set_aside(&tx.query(page).await?)?;
+            found.extend(
+                grants.into_iter().map(|grant| (Position::SetAside(grant.user_id.clone()), grant)),
+            );
+            (0, 0)
+        }
+    };
+
+    let counts = campaign.counts;
+    let (in_todo, in_done) = match status {
+        None => (true, true),
+        Some(GrantStatus::Pending) => (counts.pending > 0, false),
+        Some(GrantStatus::Skipped) => (was_stopped(&campaign), false),
+        Some(GrantStatus::Completed) => (false, counts.completed > 0),
+        Some(GrantStatus::Revoked) => (false, counts.revoked > 0),
+        Some(GrantStatus::Failed) => (false, false),
+    };
+    let (mut number, mut after_key) = (first_chunk, after_key);
+    while found.len() < wanted {
+        let next = sql!(
+            include_str!("next_members.sql"),
+            campaign.job_id,
+            number,
+            after_key,
+            in_todo,
+            in_done,
+            (wanted - found.len()) as i64,
+            status.filter(|_| in_done).map(|status| status == GrantStatus::Revoked),
+            id,
+        );
+        let Some(Members { chunk, keys }) = tx.query(next).await?.optional()? else { break };
+        (number, after_key) = (chunk + 1, 0);
+        let grants = in_chunks(&mut tx, &campaign, keys).await?;
+        found.extend(grants.into_iter().map(|(key, grant)| (Position::InChunk(chunk, key), grant)));
+    }
+    Ok(paging.page(found, |(position, _)| position.clone()).map(|(_, grant)| grant))
+}
+
+/// One user's grant, if the frozen audience has them.
+pub(super) async fn of_user(
+    tx: &mut Session,
+    campaign: &Campaign,
+    user: &UserId,
+) -> Result<Option<Grant>> {
+    let exception = sql!(
+        "SELECT user_id, upper(status::text) AS status, retry_count, message FROM perks.job_exceptions
+         WHERE job_id = $1 AND user_id = $2 AND status <> 'retried'",
+        campaign.job_id,
+        user.clone(),
+    );
+    let member = sql!(
+        "SELECT key FROM perks.users JOIN perks.chunks ON key BETWEEN first_key AND last_key
+         WHERE job_id = $1 AND users.id = $2 AND key = ANY(todo || done)",
+        campaign.job_id,
+        user.clone(),
+    );
+    let [exception, member] = tx.flight([exception, member]).await?;
+    match set_aside(&exception)?.pop() {
+        Some(grant) => Ok(Some(grant)),
+        None => Ok(in_chunks(tx, campaign, member.values()?).await?.pop().map(|(_, grant)| grant)),
+    }
+}
+
+fn was_stopped(campaign: &Campaign) -> bool {
+    matches!(campaign.status, Status::Cancelled | Status::Revoking | Status::Revoked)
+}
+
+#[derive(FromRow)]
+struct Members {
+    chunk: i32,
+    keys: Vec<UserKey>,
+}
+
+#[derive(FromRow)]
+struct Outcome {
+    user_id: String,
+    #[from_row(from = "String")]
+    status: GrantStatus,
+    retry_count: i32,
+    message: Option<String>,
+}
+
+impl From<String> for GrantStatus {
+    fn from(stored: String) -> Self {
+        stored.parse().expect("the queries here spell only these statuses")
+    }
+}
+
+impl From<Outcome> for Grant {
+    fn from(Outcome { user_id, status, retry_count, message }: Outcome) -> Self {
+        Self {
+            user_id,
+            status,
+            gift_id: None,
+            granted_at: None,
+            before: None,
+            after: None,
+            retry_count,
+            last_failed_message: message,
+        }
+    }
+}
+
+fn set_aside(rows: &Rows) -> Result<Vec<Grant>> {
+    Ok(rows.all::<Outcome>()?.into_iter().map(Grant::from).collect())
+}
+
+async fn in_chunks(
+    tx: &mut Session,
+    campaign: &Campaign,
+    keys: Vec<UserKey>,
+) -> Result<Vec<(UserKey, Grant)>> {
+    #[derive(FromRow)]
+    struct Member {
+        key: UserKey,
+        gift_number: Option<i32>,
+        given_at: Option<Time>,
+        access_before: Option<Time>,
+        access_after: Option<Time>,
+        #[from_row(flatten)]
+        outcome: Outcome,
+    }
+
+    let members = sql!(include_str!("grants.sql"), campaign.id, keys, was_stopped(campaign));
+    let grants = tx.query(members).await?.all()?.into_iter().map(|member: Member| {
+        let grant = Grant {
+            gift_id: member.gift_number.map(|number| GiftId { user: member.key, number }),
+            granted_at: member.given_at,
+            before: member.access_before,
+            after: member.access_after,
+            ..member.outcome.into()
+        };
+        (member.key, grant)
+    });
+    Ok(grants.collect())
+}

@@ -1,0 +1,155 @@
+//! Registering a campaign, and editing one that has not started.
+
+use std::fmt;
+use std::str::FromStr;
+
+use postgres_types::Json;
+use serde::{Deserialize, Serialize};
+use serde_with::{DeserializeFromStr, SerializeDisplay};
+use utoipa::ToSchema;
+
+use super::actions::lock_current_job;
+use super::{Audience, Campaign, Refusal, Status, record};
+use crate::db::sql;
+use crate::gift::Reward;
+use crate::ids::CampaignId;
+use crate::job::{Job, Kind, control};
+use crate::settings::Clock;
+use crate::time::{Moment, Time};
+use crate::values::{Amount, Name, Note};
+use crate::{Call, Error, Jobs, Result, admin_log};
+
+/// A future time, or `"now"`.
+#[derive(Clone, Copy, Debug, SerializeDisplay, DeserializeFromStr)]
+pub enum Start {
+    Now,
+    At(Moment),
+}
+
+impl Start {
+    /// A time in the past is refused: it is more likely a mistyped year than a wish to start at once.
+    fn resolve(self, clock: &Clock) -> Result<Time> {
+        match self {
+            Self::Now => Ok(clock.now),
+            Self::At(moment) => Some(moment.start(clock.zone()))
+                .filter(|&time| time > clock.now)
+                .ok_or_else(|| Error::invalid("scheduled_at", "must be in the future, or \"now\"")),
+        }
+    }
+}
+
+impl FromStr for Start {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        if text == "now" { Ok(Self::Now) } else { text.parse().map(Self::At) }
+    }
+}
+
+impl fmt::Display for Start {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Now => f.write_str("now"),
+            Self::At(moment) => moment.fmt(f),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct CampaignIn {
+    pub name: Name,
+    pub description: Option<Note>,
+    pub audience: Audience,
+    pub reward: Reward,
+    /// A future time, or `"now"`.
+    #[schema(value_type = String, example = "now")]
+    pub scheduled_at: Start,
+    /// A larger audience pauses the campaign before any grant.
+    #[schema(value_type = Option<i64>, minimum = 1)]
+    pub max_targets: Option<Amount>,
+}
+
+/// An absent field is unchanged, and null clears an optional one.
+#[serde_with::apply(Option<Option> => #[serde(default, with = "serde_with::rust::double_option")])]
+#[serde_with::skip_serializing_none]
+#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct CampaignEdit {
+    pub name: Option<Name>,
+    #[schema(value_type = Option<Note>)]
+    pub description: Option<Option<Note>>,
+    pub audience: Option<Audience>,
+    pub reward: Option<Reward>,
+    #[schema(value_type = Option<String>)]
+    pub scheduled_at: Option<Start>,
+    #[schema(value_type = Option<i64>, minimum = 1)]
+    pub max_targets: Option<Option<Amount>>,
+}
+
+pub async fn create(jobs: &Jobs, call: &Call, input: CampaignIn) -> Result<Campaign> {
+    let mut tx = jobs.db.begin_call(call);
+    let clock: Clock = tx.query(Clock::read()).await?.one()?;
+    let due_at = input.scheduled_at.resolve(&clock)?;
+    let audience = input.audience.clone().checked(&mut tx, &clock).await?;
+    let max_targets = input.max_targets.map(Amount::get).or(clock.settings.default_max_targets);
+
+    let job: Job = tx.query(control::create(Kind::Grant, due_at, max_targets)).await?.one()?;
+    let insert = sql!(
+        "INSERT INTO perks.campaigns (name, description, audience, reward, job_id, created_by)
+         VALUES ($1, $2, $3, $4, $5, $6) RETURNING id",
+        input.name.clone(),
+        input.description.clone(),
+        Json(audience),
+        Json(input.reward),
+        job.id,
+        call.actor.clone(),
+    );
+    let id: CampaignId = tx.query(insert).await?.value()?;
+    tx.defer(admin_log::entry(call, "campaign.create", id, &input));
+    let campaign = record::read(&mut tx, id).await?;
+    jobs.finish_with(tx, &job, campaign).await
+}
+
+pub async fn edit(
+    jobs: &Jobs,
+    call: &Call,
+    id: CampaignId,
+    edit: CampaignEdit,
+) -> Result<Campaign> {
+    let mut tx = jobs.db.begin_call(call);
+    let job = lock_current_job(&mut tx, id).await?;
+    let stored = record::read(&mut tx, id).await?;
+    if stored.status != Status::Reserved {
+        return Err(Refusal::CampaignStarted.into());
+    }
+    tx.defer(admin_log::entry(call, "campaign.edit", id, &edit));
+    let clock: Clock = tx.query(Clock::read()).await?.one()?;
+
+    let audience = match edit.audience {
+        Some(audience) => audience.checked(&mut tx, &clock).await?,
+        None => stored.audience,
+    };
+    tx.defer(sql!(
+        "UPDATE perks.campaigns SET name = $2, description = $3, audience = $4, reward = $5
+         WHERE id = $1",
+        id,
+        edit.name.map_or(stored.name, |name| name.to_string()),
+        edit.description.map_or(stored.description, |new| new.map(|text| text.to_string())),
+        Json(audience),
+        Json(edit.reward.unwrap_or(stored.reward)),
+    ));
+    let job = Job {
+        due_at: edit.scheduled_at.map_or(Ok(job.due_at), |start| start.resolve(&clock))?,
+        max_targets: edit.max_targets.map_or(job.max_targets, |new| new.map(Amount::get)),
+        ..job
+    };
+    tx.defer(sql!(
+        "UPDATE perks.jobs SET due_at = $2, max_targets = $3 WHERE id = $1",
+        job.id,
+        job.due_at,
+        job.max_targets,
+    ));
+    let campaign = record::read(&mut tx, id).await?;
+    jobs.finish_with(tx, &job, campaign).await
+}

@@ -1,0 +1,80 @@
+//! A campaign's two jobs: granting and revoking.
+
+use postgres_from_row::FromRow;
+use postgres_types::Json;
+
+use super::Audience;
+use crate::Result;
+use crate::db::{Session, Sql, sql};
+use crate::gift::{self, Origin, Revoker, Reward, Target};
+use crate::ids::{CampaignId, JobId};
+use crate::job::Exception;
+use crate::settings::Clock;
+use crate::user::User;
+
+#[derive(FromRow)]
+struct Plan {
+    id: CampaignId,
+    audience: Json<Audience>,
+    reward: Json<Reward>,
+    #[from_row(flatten)]
+    clock: Clock,
+}
+
+async fn plan(tx: &mut Session, job: JobId) -> Result<Plan> {
+    let read = sql!(
+        "SELECT id, audience, reward, clock.* FROM perks.campaigns, perks.clock WHERE job_id = $1",
+        job
+    );
+    let plan: Plan = tx.query(read).await?.one()?;
+    tracing::Span::current().record("campaign_id", plan.id.0);
+    Ok(plan)
+}
+
+pub async fn audience(tx: &mut Session, job: JobId) -> Result<Sql> {
+    let plan = plan(tx, job).await?;
+    Ok(plan.audience.0.members(&plan.clock))
+}
+
+pub async fn grant(
+    tx: &mut Session,
+    job: JobId,
+    clock: &Clock,
+    mut users: Vec<User>,
+) -> Result<Vec<Exception>> {
+    let plan = plan(tx, job).await?;
+    let origin = Origin { campaign: Some(plan.id), ..Origin::default() };
+    let refused = gift::give(tx, clock, &mut users, plan.reward.0, origin).await?;
+    let exceptions = refused.into_iter().map(|(user, refusal)| match refusal {
+        gift::Refusal::UserClosed => Exception::skipped(user, <&str>::from(refusal)),
+        _ => Exception::failed(user, <&str>::from(refusal)),
+    });
+    Ok(exceptions.collect())
+}
+
+/// Those whom the campaign reached before it was stopped.
+pub fn granted(revoke_job: JobId) -> Sql {
+    sql!(
+        "SELECT unnest(done) AS key, 1 AS weight, NULL::text AS unknown_id
+         FROM perks.chunks JOIN perks.campaigns USING (job_id) WHERE revoke_job_id = $1",
+        revoke_job,
+    )
+}
+
+pub async fn revoke(
+    tx: &mut Session,
+    job: JobId,
+    clock: &Clock,
+    users: Vec<User>,
+) -> Result<Vec<Exception>> {
+    let read = sql!(
+        "SELECT id, revoked_by AS actor, revoke_reason AS reason FROM perks.campaigns
+         WHERE revoke_job_id = $1",
+        job,
+    );
+    let row = tx.query(read).await?;
+    let (id, by): (CampaignId, Revoker) = (row.value()?, row.one()?);
+    tracing::Span::current().record("campaign_id", id.0);
+    gift::revoke(tx, clock, users, Target::Campaign(id), by).await?;
+    Ok(Vec::new())
+}

@@ -1,0 +1,104 @@
+//! The connection pool, and sessions that pipeline their statements.
+
+mod connect;
+mod session;
+mod statement;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use deadpool_postgres::{Manager, ManagerConfig, Pool, Runtime};
+
+use self::connect::Connector;
+pub use self::connect::{Login, Password};
+pub(crate) use self::session::Session;
+pub(crate) use self::statement::{Rows, Sql, column, sql};
+use crate::{Call, Error, Result};
+
+/// A waking database answers in 15 to 30 s; a caller is told to come back rather than kept waiting.
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(8);
+const POOL_WAIT: Duration = Duration::from_secs(20);
+const CONTENDED_TRIES: u32 = 12;
+
+/// Work by key. Left to itself the planner caches a table scan while a table is small, and then
+/// keeps it through the import that makes the table large.
+const BEGIN_KEYED: &str = "BEGIN ISOLATION LEVEL READ COMMITTED;
+    SET LOCAL idle_in_transaction_session_timeout = '30s'; SET LOCAL lock_timeout = '5s';
+    SET LOCAL plan_cache_mode = force_generic_plan; SET LOCAL jit = off;
+    SET LOCAL enable_seqscan = off; SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off";
+
+/// Work over whole tables, planned afresh each time.
+const BEGIN_SCAN: &str = "BEGIN ISOLATION LEVEL READ COMMITTED;
+    SET LOCAL idle_in_transaction_session_timeout = '30s'; SET LOCAL work_mem = '64MB';
+    SET LOCAL plan_cache_mode = force_custom_plan; SET LOCAL jit = off;
+    SET LOCAL cursor_tuple_fraction = 1";
+
+#[derive(Clone)]
+pub struct Db {
+    pool: Pool,
+}
+
+impl Db {
+    /// Connects on first use, so a function can start and answer `/health` with the database asleep.
+    pub fn new(login: Login, max_connections: usize) -> Result<Self> {
+        let config = login.config.clone();
+        let connector = Connector(Arc::new(login));
+        let pool =
+            Pool::builder(Manager::from_connect(config, connector, ManagerConfig::default()))
+                .max_size(max_connections)
+                .runtime(Runtime::Tokio1)
+                .create_timeout(Some(CONNECT_TIMEOUT))
+                .wait_timeout(Some(POOL_WAIT))
+                .build()
+                .map_err(|error| Error::Internal(error.to_string()))?;
+        Ok(Self { pool })
+    }
+
+    pub fn from_url(url: &str, max_connections: usize) -> Result<Self> {
+        Self::new(Login::from_url(url)?, max_connections)
+    }
+
+    /// Statements that each commit by themselves. The first may be sent twice, so it must bear that.
+    pub(crate) fn session(&self) -> Session {
+        Session::new(self.pool.clone(), None, None)
+    }
+
+    /// One statement, in one round trip.
+    pub(crate) async fn query(&self, statement: Sql) -> Result<Rows> {
+        self.session().query(statement).await
+    }
+
+    /// One read that goes through whole tables.
+    pub(crate) async fn scan(&self, statement: Sql) -> Result<Rows> {
+        self.begin_scan().query(statement).await
+    }
+
+    pub(crate) fn begin(&self) -> Session {
+        Session::new(self.pool.clone(), Some(BEGIN_KEYED), None)
+    }
+
+    pub(crate) fn begin_scan(&self) -> Session {
+        Session::new(self.pool.clone(), Some(BEGIN_SCAN), None)
+    }
+
+    /// A transaction for a caller's write. If the call is a repeat, its first statement fails with
+    /// [`Error::Replayed`].
+    pub(crate) fn begin_call(&self, call: &Call) -> Session {
+        Session::new(self.pool.clone(), Some(BEGIN_KEYED), call.idempotency)
+    }
+}
+
+/// Runs a transaction again when it loses a race, unless it has already waited long for a lock.
+pub(crate) async fn retrying<T, F: Future<Output = Result<T>>>(run: impl Fn() -> F) -> Result<T> {
+    let give_up_at = tokio::time::Instant::now() + Duration::from_secs(5);
+    for tries in 1..CONTENDED_TRIES {
+        match run().await {
+            Err(Error::Contended(_)) if tokio::time::Instant::now() < give_up_at => {
+                let pause_ms = rand::random_range(0..5 * u64::from(tries));
+                tokio::time::sleep(Duration::from_millis(pause_ms)).await;
+            }
+            outcome => return outcome,
+        }
+    }
+    run().await
+}

@@ -1,0 +1,185 @@
+//! Statements travel in flights: several are sent together and cost one round trip.
+//!
+//! `BEGIN` rides with the first flight and deferred writes ride with `COMMIT`, so the usual
+//! transaction is two flights: lock and read, then write and commit.
+
+use std::task::Poll;
+
+use deadpool_postgres::{Object, Pool};
+use futures_util::future::join_all;
+use futures_util::{FutureExt, poll};
+use postgres_types::ToSql;
+use serde::Serialize;
+use tokio_postgres::Statement;
+
+use super::{Rows, Sql};
+use crate::call::Idempotency;
+use crate::error::with_causes;
+use crate::{Error, Result};
+
+pub(crate) struct Session {
+    pool: Pool,
+    client: Option<Object>,
+    deferred: Vec<Sql>,
+    idempotency: Option<Idempotency>,
+    in_transaction: bool,
+    started: bool,
+    in_flight: bool,
+}
+
+impl Session {
+    pub(super) fn new(
+        pool: Pool,
+        begin: Option<&'static str>,
+        idempotency: Option<Idempotency>,
+    ) -> Self {
+        let mut deferred = Vec::from_iter(begin.map(Sql::script));
+        deferred.extend(idempotency.iter().flat_map(|key| [key.lock(), key.look_up()]));
+        let in_transaction = begin.is_some();
+        Self {
+            pool,
+            client: None,
+            deferred,
+            idempotency,
+            in_transaction,
+            started: false,
+            in_flight: false,
+        }
+    }
+
+    /// Holds a statement back for the next flight. If it fails, so does that flight.
+    pub fn defer(&mut self, statement: Sql) {
+        self.deferred.push(statement);
+    }
+
+    pub async fn query(&mut self, statement: Sql) -> Result<Rows> {
+        let [rows] = self.flight([statement]).await?;
+        Ok(rows)
+    }
+
+    /// Runs whatever was deferred and then these statements, in order, each with its own snapshot.
+    pub async fn flight<const N: usize>(&mut self, statements: [Sql; N]) -> Result<[Rows; N]> {
+        let mut all = std::mem::take(&mut self.deferred);
+        all.extend(statements);
+        let first_flight = !std::mem::replace(&mut self.started, true);
+        if !first_flight && self.client.is_none() {
+            return Err(Error::Unavailable("the connection was lost".into()));
+        }
+
+        let mut replies = self.send(&all).await?;
+        if first_flight && self.client.is_none() {
+            // The connection died while it was idle, and its neighbours will have too.
+            self.pool.retain(|_, _| false);
+            replies = self.send(&all).await?;
+        }
+        if first_flight
+            && let Some(idempotency) = self.idempotency
+            && let Some(Ok(looked_up)) = replies.get(2)
+            && let Some(recorded) = looked_up.optional()?
+        {
+            idempotency.check(recorded)?;
+        }
+
+        let mut rows = replies.into_iter().collect::<Result<Vec<_>>>()?;
+        let mut own = rows.drain(rows.len() - N..);
+        Ok(std::array::from_fn(|_| own.next().unwrap_or_default()))
+    }
+
+    pub async fn commit(mut self) -> Result<()> {
+        if !self.started {
+            // A first flight may be sent twice, so it must never hold the commit.
+            self.flight([]).await?;
+        }
+        self.query(Sql::script("COMMIT")).await?;
+        self.in_transaction = false;
+        Ok(())
+    }
+
+    /// Commits a caller's write together with the reply that a repeat of it will get.
+    pub async fn finish<T: Serialize>(mut self, reply: T) -> Result<T> {
+        if let Some(idempotency) = self.idempotency {
+            self.defer(idempotency.record(serde_json::to_string(&reply)?));
+        }
+        self.commit().await?;
+        Ok(reply)
+    }
+
+    /// The replies, up to and including the first failure.
+    async fn send(&mut self, statements: &[Sql]) -> Result<Vec<Result<Rows>>> {
+        let client = match self.client.take() {
+            Some(client) => client,
+            None => self.pool.get().await.map_err(|e| Error::Unavailable(with_causes(&e)))?,
+        };
+        let client = self.client.insert(client);
+        self.in_flight = true;
+        let replies = pipeline(client, statements).await;
+        self.in_flight = false;
+        if matches!(replies.last(), Some(Err(Error::Unavailable(_)))) {
+            self.discard_connection();
+        }
+        Ok(replies)
+    }
+
+    fn discard_connection(&mut self) {
+        drop(self.client.take().map(Object::take));
+    }
+}
+
+async fn pipeline(client: &Object, statements: &[Sql]) -> Vec<Result<Rows>> {
+    // All are prepared before any is sent, or a cached statement would overtake a new one.
+    let prepared = join_all(statements.iter().map(|statement| prepare(client, statement))).await;
+    let prepared = match prepared.into_iter().collect::<Result<Vec<_>>>() {
+        Ok(prepared) => prepared,
+        Err(error) => return vec![Err(error)],
+    };
+
+    let mut sent = Vec::with_capacity(statements.len());
+    for (statement, prepared) in statements.iter().zip(&prepared) {
+        let mut reply = run(client, statement, prepared.as_ref()).boxed();
+        // The first poll sends it. One that cannot even be encoded must not be followed by COMMIT.
+        if let Poll::Ready(early) = poll!(&mut reply) {
+            let failed = early.is_err();
+            sent.push(std::future::ready(early).boxed());
+            if failed {
+                break;
+            }
+        } else {
+            sent.push(reply);
+        }
+    }
+    let mut replies = join_all(sent).await;
+    if let Some(failed) = replies.iter().position(Result::is_err) {
+        replies.truncate(failed + 1);
+    }
+    replies
+}
+
+async fn prepare(client: &Object, statement: &Sql) -> Result<Option<Statement>> {
+    if statement.is_script {
+        return Ok(None);
+    }
+    Ok(Some(client.prepare_cached(&statement.text).await?))
+}
+
+async fn run(client: &Object, statement: &Sql, prepared: Option<&Statement>) -> Result<Rows> {
+    let Some(prepared) = prepared else {
+        client.batch_execute(&statement.text).await?;
+        return Ok(Rows::default());
+    };
+    let params: Vec<_> = statement.params.iter().map(|p| &**p as &(dyn ToSql + Sync)).collect();
+    Ok(Rows(client.query(prepared, &params).await?))
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        if self.in_flight {
+            // It may be waiting for a lock, and the next caller must not queue behind that.
+            self.discard_connection();
+        } else if self.in_transaction
+            && let Some(client) = &self.client
+        {
+            // One poll puts it on the wire ahead of whatever the next caller sends.
+            client.batch_execute("ROLLBACK").now_or_never();
+        }
+    }
+}

@@ -1,0 +1,203 @@
+//! Gifts as they are shown afterwards.
+
+use std::fmt;
+use std::str::FromStr;
+
+use chrono::{DateTime, Utc};
+use postgres_from_row::FromRow;
+use postgres_types::Json;
+use serde::{Deserialize, Serialize};
+use serde_with::{DeserializeFromStr, SerializeDisplay};
+use utoipa::ToSchema;
+
+use super::Reward;
+use crate::access::{Queue, Reading};
+use crate::db::{Rows, Session, Sql, sql};
+use crate::ids::{CampaignId, UserKey};
+use crate::page::{Page, Paging};
+use crate::time::Time;
+use crate::values::UserId;
+use crate::{Db, Error, Result};
+
+const MICROS_PER_SECOND: i64 = 1_000_000;
+
+/// Made of what finds the row, so gifts need no second index.
+#[derive(Clone, Copy, Debug, PartialEq, SerializeDisplay, DeserializeFromStr)]
+pub struct GiftId {
+    pub(crate) user: UserKey,
+    pub(crate) number: i32,
+}
+
+impl fmt::Display for GiftId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}-{}", self.user, self.number)
+    }
+}
+
+impl ToSchema for GiftId {}
+
+impl utoipa::PartialSchema for GiftId {
+    fn schema() -> utoipa::openapi::RefOr<utoipa::openapi::Schema> {
+        String::schema()
+    }
+}
+
+impl FromStr for GiftId {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let parse = |(user, number): (&str, &str)| {
+            Some(Self { user: user.parse().ok()?, number: number.parse().ok()? })
+        };
+        text.split_once('-').and_then(parse).ok_or("must be an id that Perks gave out")
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Source {
+    Campaign,
+    Support,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Gift {
+    pub id: GiftId,
+    pub user_id: UserId,
+    pub source: Source,
+    pub campaign_id: Option<CampaignId>,
+    /// The name of the campaign.
+    pub name: Option<String>,
+    pub reward: Reward,
+    /// The free time that the reward came to.
+    pub seconds: i64,
+    pub given_at: DateTime<Utc>,
+    /// The end of the user's access before the gift, and after it.
+    pub before: Option<DateTime<Utc>>,
+    pub after: Option<DateTime<Utc>>,
+    pub actor: Option<String>,
+    pub reason: Option<String>,
+    pub revoked: Option<Revocation>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Revocation {
+    pub at: DateTime<Utc>,
+    pub actor: String,
+    pub reason: String,
+    /// What was still unused, and so was taken back.
+    pub removed_seconds: i64,
+}
+
+/// A gift as its user sees it: no staff names and no reasons.
+#[derive(Debug, Serialize, ToSchema)]
+pub struct OwnGift {
+    pub id: GiftId,
+    pub source: Source,
+    pub name: Option<String>,
+    pub reward: Reward,
+    pub given_at: DateTime<Utc>,
+    /// Free time from this gift that is running or waiting.
+    pub seconds_left: i64,
+    pub revoked: bool,
+}
+
+#[derive(FromRow)]
+struct Record {
+    user_key: UserKey,
+    number: i32,
+    user_id: UserId,
+    campaign_id: Option<CampaignId>,
+    name: Option<String>,
+    reward: Json<Reward>,
+    length_micros: i64,
+    given_at: Time,
+    access_before: Option<Time>,
+    access_after: Option<Time>,
+    actor: Option<String>,
+    reason: Option<String>,
+    revoked_at: Option<Time>,
+    revoked_by: Option<String>,
+    revoke_reason: Option<String>,
+    removed_micros: Option<i64>,
+}
+
+impl From<Record> for Gift {
+    fn from(record: Record) -> Self {
+        Self {
+            id: GiftId { user: record.user_key, number: record.number },
+            user_id: record.user_id,
+            source: if record.campaign_id.is_some() { Source::Campaign } else { Source::Support },
+            campaign_id: record.campaign_id,
+            name: record.name,
+            reward: record.reward.0,
+            seconds: record.length_micros / MICROS_PER_SECOND,
+            given_at: record.given_at,
+            before: record.access_before,
+            after: record.access_after,
+            actor: record.actor,
+            reason: record.reason,
+            revoked: record.revoked_at.map(|at| Revocation {
+                at,
+                actor: record.revoked_by.unwrap_or_default(),
+                reason: record.revoke_reason.unwrap_or_default(),
+                removed_seconds: record.removed_micros.unwrap_or(0) / MICROS_PER_SECOND,
+            }),
+        }
+    }
+}
+
+impl Gift {
+    /// A user's gifts with these numbers.
+    pub(crate) fn numbered(user: UserKey, numbers: Vec<i32>) -> Sql {
+        let text = concat!(
+            include_str!("record.sql"),
+            "WHERE gifts.user_key = $1 AND gifts.number = ANY($2)"
+        );
+        sql!(text, user, numbers)
+    }
+
+    pub(crate) fn all(rows: &Rows) -> Result<Vec<Self>> {
+        Ok(rows.all::<Record>()?.into_iter().map(Self::from).collect())
+    }
+}
+
+pub(super) async fn read(session: &mut Session, id: GiftId) -> Result<Gift> {
+    let rows = session.query(Gift::numbered(id.user, vec![id.number])).await?;
+    Gift::all(&rows)?.pop().ok_or(Error::NotFound("gift"))
+}
+
+pub async fn get(db: &Db, id: GiftId) -> Result<Gift> {
+    read(&mut db.session(), id).await
+}
+
+/// A user's own gifts, newest first.
+pub async fn own(db: &Db, user: &UserId, paging: &Paging) -> Result<Page<OwnGift>> {
+    let gifts = sql!(
+        concat!(
+            include_str!("record.sql"),
+            "WHERE users.id = $1 AND gifts.number < $2 ORDER BY gifts.number DESC LIMIT $3",
+        ),
+        user.clone(),
+        paging.after()?.unwrap_or(i32::MAX),
+        paging.fetch(),
+    );
+    let [gifts, reading] = db.session().flight([gifts, Queue::read(user)]).await?;
+    let left: Vec<(i32, i64)> = reading.optional()?.map_or(Vec::new(), |reading: Reading| {
+        let queue = reading.queue.newest_first();
+        reading.access.unused(&queue, reading.now).map(|(gift, left)| (gift.number, left)).collect()
+    });
+    Ok(paging.page(Gift::all(&gifts)?, |gift| gift.id.number).map(|gift| {
+        let micros_left = left.iter().find(|(number, _)| *number == gift.id.number);
+        OwnGift {
+            id: gift.id,
+            source: gift.source,
+            name: gift.name,
+            reward: gift.reward,
+            given_at: gift.given_at,
+            seconds_left: micros_left.map_or(0, |(_, micros)| micros / MICROS_PER_SECOND),
+            revoked: gift.revoked.is_some(),
+        }
+    }))
+}

@@ -1,0 +1,120 @@
+//! Everything that happened to one user, in one timeline.
+
+use chrono::{DateTime, Utc};
+use postgres_from_row::FromRow;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::access::billing::PaidUntil;
+use crate::db::sql;
+use crate::gift::Gift;
+use crate::ids::UserKey;
+use crate::page::{Page, Paging};
+use crate::time::Time;
+use crate::values::UserId;
+use crate::{Db, Error, Result};
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Event {
+    pub at: DateTime<Utc>,
+    #[serde(flatten)]
+    pub what: What,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum What {
+    /// The host changed the billing facts to these.
+    Billing(Facts),
+    Gift(Gift),
+    /// This gift was revoked.
+    Revocation(Gift),
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Facts {
+    #[schema(value_type = Option<String>)]
+    pub paid_until: Option<PaidUntil>,
+    pub organization: bool,
+    pub closed: bool,
+    pub actor: String,
+}
+
+/// The values of `source` in `history.sql`.
+const BILLING: i32 = 0;
+const GIFT: i32 = 1;
+const REVOCATION: i32 = 2;
+
+#[derive(Clone, Copy, FromRow, Serialize, Deserialize)]
+struct Mark {
+    at: Time,
+    source: i32,
+    number: i64,
+}
+
+#[derive(FromRow)]
+struct BillingChange {
+    version: i64,
+    paid_until: Option<Time>,
+    organization: bool,
+    closed: bool,
+    actor: String,
+}
+
+/// Newest first. A user that Perks has never seen has an empty history.
+pub async fn of_user(db: &Db, user: &UserId, paging: &Paging) -> Result<Page<Event>> {
+    let mut tx = db.begin();
+    let key = tx.query(sql!("SELECT key FROM perks.users WHERE id = $1", user.clone())).await?;
+    let key: UserKey = key.optional_value()?.unwrap_or_default();
+
+    let after: Option<Mark> = paging.after()?;
+    let marks = sql!(
+        include_str!("history.sql"),
+        key,
+        after.map(|mark| mark.at),
+        after.map(|mark| mark.source),
+        after.map(|mark| mark.number),
+        paging.fetch(),
+    );
+    let marks = paging.page(tx.query(marks).await?.all()?, |mark: &Mark| *mark);
+    let numbers = |sources: &[i32]| -> Vec<i64> {
+        let from_sources = marks.data.iter().filter(|mark| sources.contains(&mark.source));
+        from_sources.map(|mark| mark.number).collect()
+    };
+
+    let gift_numbers =
+        numbers(&[GIFT, REVOCATION]).into_iter().map(|number| number as i32).collect();
+    let [changes, gifts] = tx
+        .flight([
+            sql!(
+                "SELECT * FROM perks.billing_changes WHERE user_key = $1 AND version = ANY($2)",
+                key,
+                numbers(&[BILLING]),
+            ),
+            Gift::numbered(key, gift_numbers),
+        ])
+        .await?;
+    let (changes, gifts): (Vec<BillingChange>, _) = (changes.all()?, Gift::all(&gifts)?);
+
+    let describe = |mark: &Mark| {
+        let gift = || gifts.iter().find(|gift| i64::from(gift.id.number) == mark.number).cloned();
+        let what = match mark.source {
+            BILLING => changes.iter().find(|change| change.version == mark.number).map(billing),
+            GIFT => gift().map(What::Gift),
+            _ => gift().map(What::Revocation),
+        };
+        Some(Event { at: mark.at, what: what? })
+    };
+    let data = marks.data.iter().map(describe).collect::<Option<_>>();
+    let data = data.ok_or_else(|| Error::Internal("a record of history is missing".into()))?;
+    Ok(Page { data, next_cursor: marks.next_cursor })
+}
+
+fn billing(change: &BillingChange) -> What {
+    What::Billing(Facts {
+        paid_until: change.paid_until.map(PaidUntil::stored),
+        organization: change.organization,
+        closed: change.closed,
+        actor: change.actor.clone(),
+    })
+}

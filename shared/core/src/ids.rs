@@ -1,0 +1,34 @@
+//! Ids that Perks assigns: a `bigint` in the database and a string in JSON.
+
+use postgres_types::{FromSql, ToSql};
+use serde_with::{DeserializeFromStr, SerializeDisplay};
+use utoipa::ToSchema;
+
+macro_rules! ids {
+    ($($name:ident),*) => {$(
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, ToSql, FromSql)]
+        #[derive(SerializeDisplay, DeserializeFromStr, ToSchema)]
+        #[postgres(transparent)]
+        #[schema(value_type = String, pattern = "^[0-9]{1,18}$")]
+        pub struct $name(pub i64);
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                self.0.fmt(f)
+            }
+        }
+
+        impl std::str::FromStr for $name {
+            type Err = &'static str;
+
+            fn from_str(text: &str) -> Result<Self, Self::Err> {
+                text.parse().map(Self).map_err(|_| "must be an id that Perks gave out")
+            }
+        }
+    )*};
+}
+
+ids!(CampaignId, JobId, KeyId, ListId);
+
+/// The narrow key behind a user's text id. It never leaves the product on its own.
+pub(crate) type UserKey = i64;

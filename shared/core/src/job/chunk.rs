@@ -1,0 +1,193 @@
+//! The consumer: the work and the record that it was done commit together, so there is no lease.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use super::{Hint, Job, Jobs, State};
+use crate::db::{Session, column, retrying, sql};
+use crate::ids::{JobId, UserKey};
+use crate::schema::LockSpace;
+use crate::settings::Clock;
+use crate::user::{self, User};
+use crate::{Error, Result};
+
+/// A checkout holds a user for a millisecond or two, which is not worth a message.
+const QUICK_RETURNS: [Duration; 2] = [Duration::from_millis(5), Duration::from_millis(50)];
+/// Lambda stops a chain of 16 invocations as a loop. After these rounds the watchdog takes over.
+const ROUNDS: u8 = 8;
+
+/// A user for whom the work was not done.
+pub(crate) struct Exception {
+    user: UserKey,
+    failed: bool,
+    message: String,
+}
+
+impl Exception {
+    /// To be tried again.
+    pub fn failed(user: UserKey, message: impl Into<String>) -> Self {
+        Self { user, failed: true, message: message.into() }
+    }
+
+    /// Passed over for good.
+    pub fn skipped(user: UserKey, message: impl Into<String>) -> Self {
+        Self { user, failed: false, message: message.into() }
+    }
+}
+
+/// A chunk that this transaction holds.
+struct Claim {
+    tx: Session,
+    job: Job,
+    number: i32,
+    todo: Vec<UserKey>,
+}
+
+enum Pass {
+    /// The job is not running, or the chunk is finished or in another worker's hands.
+    NothingToDo,
+    Worked {
+        job: Job,
+        left: usize,
+    },
+    /// The database refused the rows of one or more of these users.
+    Refused {
+        users: Vec<UserKey>,
+        message: String,
+    },
+}
+
+impl Jobs {
+    pub(super) async fn work_chunk(&self, id: JobId, number: i32, round: u8) -> Result<()> {
+        let mut pauses = QUICK_RETURNS.into_iter();
+        loop {
+            let (job, left) = match self.settle_available(id, number).await {
+                Ok(Some(outcome)) => outcome,
+                Ok(None) => return Ok(()),
+                Err(error @ (Error::Unavailable(_) | Error::Contended(_) | Error::Internal(_))) => {
+                    return Err(error);
+                }
+                Err(refusal) => return self.pause_for(id, &refusal).await,
+            };
+            if left == 0 {
+                return self.try_complete(&job).await;
+            } else if let Some(pause) = pauses.next() {
+                tokio::time::sleep(pause).await;
+            } else if round < ROUNDS {
+                let hint = [Hint::Chunk { job: id, number, round: round + 1 }];
+                let delay = Duration::from_secs((1 << round).min(30));
+                return self.dispatch.send(job.kind.workers().1, &hint, delay).await;
+            } else {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Settles every user who is not locked, halving a group that fails until one user fails alone.
+    /// Returns the job and how many users are left.
+    async fn settle_available(&self, id: JobId, number: i32) -> Result<Option<(Job, usize)>> {
+        let mut groups: Vec<Option<Vec<UserKey>>> = vec![None];
+        let mut outcome = None;
+        while let Some(group) = groups.pop() {
+            let mut pass = retrying(|| self.pass(id, number, group.as_deref())).await?;
+            if let Pass::Refused { users, message } = &pass
+                && let [user] = users[..]
+            {
+                pass = self.fail_alone(id, number, Exception::failed(user, message)).await?;
+            }
+            match pass {
+                Pass::NothingToDo => break,
+                Pass::Worked { job, left } => outcome = Some((job, left)),
+                Pass::Refused { users, .. } => {
+                    groups.extend(
+                        users.chunks(users.len().div_ceil(2)).map(|half| Some(half.to_vec())),
+                    );
+                }
+            }
+        }
+        Ok(outcome)
+    }
+
+    async fn pass(&self, id: JobId, number: i32, only: Option<&[UserKey]>) -> Result<Pass> {
+        let Some(mut claim) = self.claim(id, number).await? else { return Ok(Pass::NothingToDo) };
+        let mut wanted = claim.todo.clone();
+        wanted.retain(|key| only.is_none_or(|only| only.contains(key)));
+        let [users, clock] = claim.tx.flight([user::lock_available(wanted), Clock::read()]).await?;
+        let users: Vec<User> = users.all()?;
+        let keys = column(&users, |user| user.key);
+
+        let worked = match claim.job.work(&mut claim.tx, &clock.one()?, users).await {
+            Ok(exceptions) => claim.commit(&keys, exceptions).await,
+            Err(error) => Err(error),
+        };
+        match worked {
+            Err(Error::BadData(message)) if !keys.is_empty() => {
+                Ok(Pass::Refused { users: keys, message })
+            }
+            other => other,
+        }
+    }
+
+    async fn fail_alone(&self, id: JobId, number: i32, failure: Exception) -> Result<Pass> {
+        match self.claim(id, number).await? {
+            Some(claim) if claim.todo.contains(&failure.user) => {
+                claim.commit(&[failure.user], vec![failure]).await
+            }
+            _ => Ok(Pass::NothingToDo),
+        }
+    }
+
+    async fn claim(&self, id: JobId, number: i32) -> Result<Option<Claim>> {
+        let mut tx = self.db.begin();
+        // The state is read in the statement after the lock, or it would be the state before a pause.
+        tx.defer(LockSpace::Job.shared(id.0));
+        let chunk = sql!(
+            "SELECT todo FROM perks.chunks WHERE job_id = $1 AND number = $2 AND todo_count > 0
+             FOR NO KEY UPDATE SKIP LOCKED",
+            id,
+            number,
+        );
+        let [job, chunk] = tx.flight([Job::read(id), chunk]).await?;
+        let job = job.optional()?.filter(|job: &Job| job.state == State::Running && !job.paused);
+        Ok(job.zip(chunk.optional_value()?).map(|(job, todo)| Claim { tx, job, number, todo }))
+    }
+}
+
+impl Claim {
+    async fn commit(mut self, settled: &[UserKey], exceptions: Vec<Exception>) -> Result<Pass> {
+        let settled: HashSet<_> = settled.iter().collect();
+        let set_aside: HashSet<_> = exceptions.iter().map(|exception| exception.user).collect();
+        let (mut done, todo): (Vec<_>, Vec<_>) =
+            self.todo.iter().partition(|key| settled.contains(key));
+        done.retain(|key: &UserKey| !set_aside.contains(key));
+        let left = todo.len();
+
+        self.tx.defer(sql!(
+            "UPDATE perks.chunks
+             SET todo = $3, done = done || $4::bigint[],
+                 worked_at = CASE WHEN $5 THEN perks.now() ELSE worked_at END
+             WHERE job_id = $1 AND number = $2",
+            self.job.id,
+            self.number,
+            todo as Vec<UserKey>,
+            done,
+            !settled.is_empty(),
+        ));
+        if !exceptions.is_empty() {
+            self.tx.defer(sql!(
+                include_str!("set_aside.sql"),
+                self.job.id,
+                column(&exceptions, |exception| exception.user),
+                column(&exceptions, |exception| exception.failed),
+                column(&exceptions, |exception| exception.message.clone()),
+            ));
+        }
+        self.tx.commit().await?;
+
+        let failed = exceptions.iter().filter(|exception| exception.failed).count();
+        if failed > 0 {
+            tracing::warn!(metric = "GrantsFailed", count = failed, "users failed");
+        }
+        Ok(Pass::Worked { job: self.job, left })
+    }
+}

@@ -1,0 +1,166 @@
+//! Freezing: a job's users, from one snapshot, become its chunks. They stream through, so memory
+//! does not grow with the audience.
+
+use chrono::TimeDelta;
+
+use super::{Job, Jobs, Kind, control};
+use crate::db::{Session, sql};
+use crate::ids::{JobId, UserKey};
+use crate::schema::LockSpace;
+use crate::{Result, limits};
+
+const LATE_AFTER: TimeDelta = TimeDelta::minutes(2);
+
+/// Cuts keys, in order, into chunks of bounded weight. A user who outweighs a chunk gets their own.
+#[derive(Default)]
+struct Cutter {
+    keys: Vec<UserKey>,
+    weight: usize,
+}
+
+impl Cutter {
+    /// Returns the chunk that this user does not fit into.
+    fn push(&mut self, key: UserKey, weight: usize) -> Option<Vec<UserKey>> {
+        let full = if self.weight + weight > limits::CHUNK_USERS { self.take() } else { None };
+        self.keys.push(key);
+        self.weight += weight;
+        full
+    }
+
+    fn take(&mut self) -> Option<Vec<UserKey>> {
+        Some(std::mem::take(self).keys).filter(|keys| !keys.is_empty())
+    }
+}
+
+impl Jobs {
+    pub(super) async fn freeze(&self, job: &Job) -> Result<()> {
+        // From here on the job cannot be edited, so what is read of it below is final.
+        let mut tx = self.db.begin();
+        tx.defer(sql!(
+            "UPDATE perks.jobs SET state = 'freezing'
+             WHERE id = $1 AND state = 'waiting' AND NOT paused AND due_at <= perks.now()",
+            job.id,
+        ));
+        tx.commit().await?;
+
+        match self.store_chunks(job.id).await {
+            Err(error) if !error.is_passing() => self.pause_for(job.id, &error).await,
+            outcome => outcome,
+        }
+    }
+
+    /// For a fault that trying again will not mend, such as a view that was dropped.
+    pub(super) async fn pause_for(&self, id: JobId, error: &crate::Error) -> Result<()> {
+        tracing::error!(metric = "JobsStuck", %error, "the job paused itself");
+        self.db.query(control::pause(id, Some(error.to_string()))).await.map(drop)
+    }
+
+    async fn store_chunks(&self, id: JobId) -> Result<()> {
+        let mut tx = self.db.begin_scan();
+        let [alone, job] =
+            tx.flight([LockSpace::Freeze.try_exclusive(id.0), Job::read(id)]).await?;
+        let job: Job = job.one()?;
+        if !alone.value::<bool>()? || job.state != super::State::Freezing {
+            return Ok(());
+        }
+
+        let targets = copy_targets(&mut tx, &job).await?;
+        let over_limit = job
+            .max_targets
+            .filter(|&max| targets > max)
+            .map(|max| format!("the audience of {targets} is over max_targets of {max}"));
+        let frozen = sql!(
+            "UPDATE perks.jobs
+             SET state = 'running', frozen_at = perks.now(), targets = $2,
+                 paused = paused OR $3::text IS NOT NULL, pause_reason = coalesce($3, pause_reason)
+             WHERE id = $1 AND state = 'freezing' RETURNING id",
+            id,
+            targets,
+            over_limit.clone(),
+        );
+        if tx.query(frozen).await?.is_empty() {
+            return Ok(());
+        }
+        tx.commit().await?;
+
+        tracing::info!(kind = ?job.kind, targets, "job frozen");
+        if let Some(reason) = over_limit {
+            tracing::warn!(metric = "JobsStuck", reason, "the job paused itself");
+        }
+        if job.kind == Kind::Grant && targets == 0 {
+            tracing::warn!(metric = "CampaignsEmpty", "nobody matched");
+        }
+        if job.kind == Kind::Grant && job.now - job.due_at > LATE_AFTER {
+            tracing::warn!(metric = "CampaignsLate", due_at = %job.due_at, "started late");
+        }
+        Ok(())
+    }
+}
+
+/// Returns how many there are.
+async fn copy_targets(tx: &mut Session, job: &Job) -> Result<i64> {
+    let cursor = job.targets(tx).await?.inside(
+        "DECLARE targets NO SCROLL CURSOR FOR
+         SELECT key, weight::integer, unknown_id FROM ({}) AS targets ORDER BY key",
+    );
+    tx.query(cursor).await?;
+
+    let (mut cutter, mut targets, mut chunks) = (Cutter::default(), 0, 0..);
+    loop {
+        let page = tx.query(sql!("FETCH 20000 FROM targets")).await?;
+        let mut full_chunks = Vec::new();
+        let mut unknown: Vec<String> = Vec::new();
+        for row in &page.0 {
+            match row.try_get(0)? {
+                Some(key) => {
+                    full_chunks.extend(cutter.push(key, row.try_get::<_, i32>(1)? as usize))
+                }
+                None => unknown.push(row.try_get(2)?),
+            }
+        }
+        targets += page.len() as i64;
+        if page.is_empty() {
+            full_chunks.extend(cutter.take());
+        }
+
+        for (keys, number) in full_chunks.into_iter().zip(&mut chunks) {
+            tx.defer(sql!(
+                "INSERT INTO perks.chunks (job_id, number, first_key, last_key, todo)
+                 VALUES ($1, $2, $3, $4, $5)",
+                job.id,
+                number,
+                keys[0],
+                keys[keys.len() - 1],
+                keys,
+            ));
+        }
+        if !unknown.is_empty() {
+            tracing::warn!(metric = "GrantsFailed", count = unknown.len(), "unknown users");
+            tx.defer(sql!(
+                "INSERT INTO perks.job_exceptions (job_id, user_id, status, message)
+                 SELECT $1, unnest($2::text[]), 'failed', 'unknown_user'",
+                job.id,
+                unknown,
+            ));
+        }
+        if page.is_empty() {
+            return Ok(targets);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_heavy_user_shares_a_chunk_with_nobody() {
+        let mut cutter = Cutter::default();
+        let mut chunks: Vec<_> = [(1, 1), (2, 1), (3, 50_000), (4, 1_250), (5, 1_250), (6, 1)]
+            .into_iter()
+            .filter_map(|(key, weight)| cutter.push(key, weight))
+            .collect();
+        chunks.extend(cutter.take());
+        assert_eq!(chunks, [vec![1, 2], vec![3], vec![4, 5], vec![6]]);
+    }
+}

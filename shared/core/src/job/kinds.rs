@@ -1,0 +1,54 @@
+//! What each kind of job is for: whom it covers, and what it does to them.
+
+use postgres_types::{FromSql, ToSql};
+
+use super::{Exception, Job, Worker};
+use crate::db::{Session, Sql};
+use crate::settings::Clock;
+use crate::user::User;
+use crate::{Result, campaign};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ToSql, FromSql)]
+#[postgres(name = "job_kind", rename_all = "snake_case", allow_mismatch)]
+pub enum Kind {
+    Grant,
+    RevokeCampaign,
+}
+
+impl Kind {
+    /// Who advances the job, and who works its chunks.
+    pub(super) fn workers(self) -> (Worker, Worker) {
+        match self {
+            Self::Grant | Self::RevokeCampaign => (Worker::GrantProducer, Worker::GrantConsumer),
+        }
+    }
+
+    /// Whether users who keep failing hold the job open until somebody retries or dismisses them.
+    pub(super) fn waits_for_failures(self) -> bool {
+        matches!(self, Self::Grant | Self::RevokeCampaign)
+    }
+}
+
+impl Job {
+    /// A query for the job's users, each once, as `key`, `weight` and `unknown_id`. A user who is
+    /// usual work weighs 1; an id that Perks does not know has no key.
+    pub(super) async fn targets(&self, tx: &mut Session) -> Result<Sql> {
+        match self.kind {
+            Kind::Grant => campaign::work::audience(tx, self.id).await,
+            Kind::RevokeCampaign => Ok(campaign::work::granted(self.id)),
+        }
+    }
+
+    /// Does the job's work for locked users, and returns those for whom it was not done.
+    pub(super) async fn work(
+        &self,
+        tx: &mut Session,
+        clock: &Clock,
+        users: Vec<User>,
+    ) -> Result<Vec<Exception>> {
+        match self.kind {
+            Kind::Grant => campaign::work::grant(tx, self.id, clock, users).await,
+            Kind::RevokeCampaign => campaign::work::revoke(tx, self.id, clock, users).await,
+        }
+    }
+}

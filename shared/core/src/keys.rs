@@ -1,0 +1,207 @@
+//! Named API keys and what each role may do.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, SystemTime};
+
+use chrono::{DateTime, Utc};
+use postgres_from_row::FromRow;
+use postgres_types::{FromSql, ToSql};
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+use utoipa::ToSchema;
+
+use crate::db::sql;
+use crate::ids::KeyId;
+use crate::page::{Page, Paging};
+use crate::schema::LockSpace;
+use crate::values::Name;
+use crate::{Call, Db, Error, Result, admin_log};
+
+const PREFIX: &str = "perks_";
+const CHECKSUM_DIGITS: usize = 8;
+/// Also how long a revoked key may go on working.
+const CACHED_FOR: Duration = Duration::from_secs(5);
+
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    ToSql,
+    FromSql,
+    Serialize,
+    Deserialize,
+    ToSchema,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantArray,
+)]
+#[postgres(name = "role", rename_all = "snake_case")]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Role {
+    Service,
+    Viewer,
+    Operator,
+    Owner,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Permission {
+    /// The routes that the host's backend calls.
+    Backend,
+    Read,
+    Write,
+    /// Keys and settings.
+    Manage,
+}
+
+impl Role {
+    pub fn may(self, permission: Permission) -> bool {
+        match self {
+            Self::Service => permission == Permission::Backend,
+            Self::Viewer => permission == Permission::Read,
+            Self::Operator => permission != Permission::Manage,
+            Self::Owner => true,
+        }
+    }
+}
+
+#[derive(Debug, thiserror::Error, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum Refusal {
+    #[error("a key of this name exists or has existed")]
+    KeyNameTaken,
+    #[error("this is the last owner key; create another before revoking it")]
+    LastOwnerKey,
+}
+
+#[derive(Clone, Debug, FromRow, Serialize, ToSchema)]
+pub struct Key {
+    pub id: KeyId,
+    pub name: String,
+    pub role: Role,
+    pub created_at: DateTime<Utc>,
+    pub revoked_at: Option<DateTime<Utc>>,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct KeyIn {
+    pub name: Name,
+    pub role: Role,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct NewKey {
+    #[serde(flatten)]
+    pub record: Key,
+    /// The secret. It is shown once: a replayed reply leaves it out.
+    #[schema(required = false)]
+    pub key: String,
+}
+
+pub async fn create(db: &Db, call: &Call, input: KeyIn) -> Result<NewKey> {
+    let body = format!("{PREFIX}{}", hex::encode(rand::random::<[u8; 24]>()));
+    let key = format!("{body}{}", checksum(&body));
+
+    let mut tx = db.begin_call(call);
+    let insert = sql!(
+        "INSERT INTO perks.api_keys (name, role, secret_hash) VALUES ($1, $2, $3)
+         ON CONFLICT (name) DO NOTHING RETURNING *",
+        input.name.clone(),
+        input.role,
+        hash(&key),
+    );
+    let record: Key = tx.query(insert).await?.optional()?.ok_or(Refusal::KeyNameTaken)?;
+    tx.defer(admin_log::entry(call, "key.create", record.id, &input));
+    Ok(NewKey { record: tx.finish(record).await?, key })
+}
+
+pub async fn revoke(db: &Db, call: &Call, id: KeyId) -> Result<Key> {
+    let mut tx = db.begin_call(call);
+    tx.defer(LockSpace::Keys.exclusive(0));
+    let [revoked, owners] = tx
+        .flight([
+            sql!(
+                "UPDATE perks.api_keys SET revoked_at = coalesce(revoked_at, perks.now())
+                 WHERE id = $1 RETURNING *",
+                id,
+            ),
+            sql!("SELECT FROM perks.api_keys WHERE role = 'owner' AND revoked_at IS NULL"),
+        ])
+        .await?;
+    let key: Key = revoked.optional()?.ok_or(Error::NotFound("key"))?;
+    if owners.is_empty() {
+        return Err(Refusal::LastOwnerKey.into());
+    }
+    tx.defer(admin_log::entry(call, "key.revoke", id, &key));
+    tx.finish(key).await
+}
+
+/// Newest first.
+pub async fn list(db: &Db, paging: &Paging) -> Result<Page<Key>> {
+    let keys = sql!(
+        "SELECT * FROM perks.api_keys WHERE id < $1 ORDER BY id DESC LIMIT $2",
+        paging.after()?.unwrap_or(i64::MAX),
+        paging.fetch(),
+    );
+    Ok(paging.page(db.query(keys).await?.all()?, |key: &Key| key.id.0))
+}
+
+/// Checks secrets, and remembers the good ones briefly.
+#[derive(Clone)]
+pub struct Keyring {
+    db: Db,
+    verified: Arc<Mutex<Verified>>,
+}
+
+/// By the wall clock, which runs on while a function is frozen.
+type Verified = HashMap<[u8; 32], (Key, SystemTime)>;
+
+impl Keyring {
+    pub fn new(db: Db) -> Self {
+        Self { db, verified: Arc::default() }
+    }
+
+    /// The live key with this secret. A malformed one is refused without waking the database.
+    pub async fn verify(&self, secret: &str) -> Result<Option<Key>> {
+        let secret_hash = hash(secret);
+        if let Some((key, since)) = self.verified().get(&secret_hash)
+            && since.elapsed().is_ok_and(|age| age < CACHED_FOR)
+        {
+            return Ok(Some(key.clone()));
+        }
+        if !is_well_formed(secret) {
+            return Ok(None);
+        }
+        let asked_at = SystemTime::now();
+        let live = sql!(
+            "SELECT * FROM perks.api_keys WHERE secret_hash = $1 AND revoked_at IS NULL",
+            secret_hash,
+        );
+        let key: Option<Key> = self.db.query(live).await?.optional()?;
+        self.verified().extend(key.clone().map(|key| (secret_hash, (key, asked_at))));
+        Ok(key)
+    }
+
+    fn verified(&self) -> MutexGuard<'_, Verified> {
+        self.verified.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// Secrets are 192 random bits, so a fast hash is enough.
+fn hash(secret: &str) -> [u8; 32] {
+    Sha256::digest(secret).into()
+}
+
+fn checksum(body: &str) -> String {
+    hex::encode(&hash(body)[..CHECKSUM_DIGITS / 2])
+}
+
+fn is_well_formed(secret: &str) -> bool {
+    let parts = secret.split_at_checked(secret.len().saturating_sub(CHECKSUM_DIGITS));
+    parts.is_some_and(|(body, sum)| body.starts_with(PREFIX) && checksum(body) == sum)
+}

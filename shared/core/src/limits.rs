@@ -1,0 +1,27 @@
+//! Every limit that a caller can meet, with its reason.
+
+/// Room for a UUID, an e-mail address or an identity provider's subject.
+pub const ID_BYTES: usize = 128;
+/// A name or a label: 100 Korean syllables.
+pub const NAME_BYTES: usize = 300;
+/// A reason or a description: a few paragraphs.
+pub const NOTE_BYTES: usize = 4_000;
+/// Far below where JSON numbers lose precision.
+pub const AMOUNT: i64 = 1_000_000_000_000;
+
+/// Ten years in one gift; more is a typing mistake.
+pub const GIFT_DAYS: i64 = 3_660;
+pub const GIFT_MONTHS: i64 = 120;
+/// A century of queued free time keeps every date inside RFC 3339.
+pub const QUEUED_DAYS: i64 = 36_600;
+
+pub const PAGE_ROWS: i64 = 1_000;
+/// One piece of an import, stored in well under a second.
+pub const PIECE_ROWS: usize = 10_000;
+/// Below Lambda's 6 MB event, with room for the gateway's escaping.
+pub const BODY_BYTES: usize = 4 * 1024 * 1024;
+
+/// A chunk of this many users holds its locks for about 25 ms, and a million users need 400 messages.
+pub const CHUNK_USERS: usize = 2_500;
+/// Automatic retries of a failed user, a few minutes apart, before it waits for an operator.
+pub const AUTOMATIC_RETRIES: i32 = 3;

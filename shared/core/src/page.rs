@@ -1,0 +1,62 @@
+//! Keyset paging: a cursor is the sort key of the last row shown.
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use crate::values::Whole;
+use crate::{Error, Result, limits};
+
+const DEFAULT_ROWS: i64 = 100;
+
+#[derive(Clone, Debug, Default, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Paging {
+    /// The `next_cursor` of the page before.
+    pub cursor: Option<String>,
+    /// Rows in a page; 100 unless given.
+    #[param(value_type = Option<i64>, minimum = 1, maximum = 1000)]
+    pub limit: Option<Whole<1, { limits::PAGE_ROWS }>>,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Page<T> {
+    pub data: Vec<T>,
+    /// Null on the last page.
+    pub next_cursor: Option<String>,
+}
+
+impl Paging {
+    pub fn new(cursor: Option<String>, rows: i64) -> Self {
+        Self { cursor, limit: rows.clamp(1, limits::PAGE_ROWS).try_into().ok() }
+    }
+
+    /// The sort key to continue after.
+    pub(crate) fn after<K: DeserializeOwned>(&self) -> Result<Option<K>> {
+        let decode = |cursor| serde_json::from_slice(&hex::decode(cursor).ok()?).ok();
+        let invalid = || Error::invalid("cursor", "must be the next_cursor of an earlier page");
+        self.cursor.as_ref().map(|cursor| decode(cursor).ok_or_else(invalid)).transpose()
+    }
+
+    /// How many rows to fetch: one more than is shown tells whether a page follows.
+    pub(crate) fn fetch(&self) -> i64 {
+        self.limit.map_or(DEFAULT_ROWS, Whole::get) + 1
+    }
+
+    pub(crate) fn page<T, K: Serialize>(&self, mut rows: Vec<T>, key: impl Fn(&T) -> K) -> Page<T> {
+        let shown = self.fetch() as usize - 1;
+        let next_cursor = (rows.len() > shown).then(|| cursor(&key(&rows[shown - 1])));
+        rows.truncate(shown);
+        Page { data: rows, next_cursor }
+    }
+}
+
+pub(crate) fn cursor(key: &impl Serialize) -> String {
+    hex::encode(serde_json::to_vec(key).expect("sort keys are plain values"))
+}
+
+impl<T> Page<T> {
+    pub fn map<U>(self, convert: impl FnMut(T) -> U) -> Page<U> {
+        Page { data: self.data.into_iter().map(convert).collect(), next_cursor: self.next_cursor }
+    }
+}

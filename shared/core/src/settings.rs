@@ -1,0 +1,90 @@
+//! The installation's settings, and the clock that is read with them.
+
+use chrono_tz::Tz;
+use postgres_from_row::FromRow;
+use postgres_types::{FromSql, Type};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::db::{Sql, sql};
+use crate::time::Time;
+use crate::values::Amount;
+use crate::{Call, Db, Result, admin_log};
+
+#[derive(Clone, Copy, Debug, FromRow, Serialize, ToSchema)]
+pub struct Settings {
+    /// The business time zone. The deployment sets it.
+    #[from_row(from = "Zone")]
+    #[schema(value_type = String, example = "Asia/Seoul")]
+    pub time_zone: Tz,
+    /// The `max_targets` of a campaign that names none.
+    pub default_max_targets: Option<i64>,
+}
+
+/// The database's time and the settings in force. A write reads it once, after winning its locks.
+#[derive(Clone, Copy, Debug, FromRow)]
+pub struct Clock {
+    pub now: Time,
+    #[from_row(flatten)]
+    pub settings: Settings,
+}
+
+impl Clock {
+    pub(crate) fn read() -> Sql {
+        sql!("SELECT * FROM perks.clock")
+    }
+
+    pub fn zone(&self) -> Tz {
+        self.settings.time_zone
+    }
+}
+
+#[serde_with::apply(Option => #[serde(default, with = "serde_with::rust::double_option", skip_serializing_if = "Option::is_none")])]
+#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct SettingsIn {
+    #[schema(value_type = Option<i64>, minimum = 1)]
+    pub default_max_targets: Option<Option<Amount>>,
+}
+
+pub async fn clock(db: &Db) -> Result<Clock> {
+    db.query(Clock::read()).await?.one()
+}
+
+pub async fn get(db: &Db) -> Result<Settings> {
+    Ok(clock(db).await?.settings)
+}
+
+pub async fn update(db: &Db, call: &Call, input: SettingsIn) -> Result<Settings> {
+    let mut tx = db.begin_call(call);
+    let stored: Settings =
+        tx.query(sql!("SELECT * FROM perks.settings FOR UPDATE")).await?.one()?;
+    let settings = Settings {
+        default_max_targets: input
+            .default_max_targets
+            .map_or(stored.default_max_targets, |new| new.map(Amount::get)),
+        ..stored
+    };
+    tx.defer(sql!(
+        "UPDATE perks.settings SET default_max_targets = $1",
+        settings.default_max_targets,
+    ));
+    tx.defer(admin_log::entry(call, "settings.update", "", &input));
+    tx.finish(settings).await
+}
+
+struct Zone(Tz);
+
+impl From<Zone> for Tz {
+    fn from(zone: Zone) -> Self {
+        zone.0
+    }
+}
+
+impl FromSql<'_> for Zone {
+    fn from_sql(ty: &Type, raw: &[u8]) -> Result<Self, Box<dyn std::error::Error + Sync + Send>> {
+        Ok(Self(<&str>::from_sql(ty, raw)?.parse()?))
+    }
+
+    postgres_types::accepts!(TEXT);
+}

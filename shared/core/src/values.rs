@@ -1,0 +1,187 @@
+//! Text and numbers that are checked as they are read, so the rules never see a bad one.
+
+use std::fmt;
+use std::ops::Deref;
+use std::str::FromStr;
+
+use postgres_types::{FromSql, ToSql};
+use serde::de::{self, Deserializer, Visitor};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::limits;
+
+macro_rules! text {
+    ($(#[$doc:meta])* $name:ident, $max_bytes:expr, $allowed:expr) => {
+        $(#[$doc])*
+        #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, ToSql, FromSql)]
+        #[derive(Serialize, Deserialize, ToSchema)]
+        #[postgres(transparent)]
+        #[serde(try_from = "String")]
+        #[schema(min_length = 1)]
+        pub struct $name(String);
+
+        impl TryFrom<String> for $name {
+            type Error = String;
+
+            fn try_from(text: String) -> Result<Self, String> {
+                check_text(&text, $max_bytes, $allowed).map(|()| Self(text))
+            }
+        }
+
+        impl FromStr for $name {
+            type Err = String;
+
+            fn from_str(text: &str) -> Result<Self, String> {
+                text.to_owned().try_into()
+            }
+        }
+
+        impl Deref for $name {
+            type Target = str;
+
+            fn deref(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                self.0.fmt(f)
+            }
+        }
+    };
+}
+
+text!(
+    /// The host's id for a user: 1 to 128 bytes without control characters, kept exactly.
+    UserId, limits::ID_BYTES, &[]
+);
+text!(
+    /// The host's id for a payment or an order: 1 to 128 bytes without control characters.
+    Reference, limits::ID_BYTES, &[]
+);
+text!(
+    /// One line of up to 300 bytes.
+    Name, limits::NAME_BYTES, &[]
+);
+text!(
+    /// Free text of up to 4,000 bytes.
+    Note, limits::NOTE_BYTES, &['\n', '\r', '\t']
+);
+
+fn check_text(text: &str, max_bytes: usize, allowed_controls: &[char]) -> Result<(), String> {
+    if text.is_empty() {
+        Err("must not be empty".into())
+    } else if text.len() > max_bytes {
+        Err(format!("must be at most {max_bytes} bytes"))
+    } else if text.chars().any(|c| c.is_control() && !allowed_controls.contains(&c)) {
+        Err("must not contain control characters".into())
+    } else {
+        Ok(())
+    }
+}
+
+/// A whole number from `MIN` to `MAX`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Whole<const MIN: i64, const MAX: i64>(i64);
+
+pub type Amount = Whole<1, { limits::AMOUNT }>;
+pub type AmountOrZero = Whole<0, { limits::AMOUNT }>;
+pub type Days = Whole<1, { limits::GIFT_DAYS }>;
+pub type Months = Whole<1, { limits::GIFT_MONTHS }>;
+
+impl<const MIN: i64, const MAX: i64> Whole<MIN, MAX> {
+    pub fn get(self) -> i64 {
+        self.0
+    }
+
+    fn rule() -> String {
+        format!("must be a whole number from {MIN} to {MAX}")
+    }
+}
+
+impl<const MIN: i64, const MAX: i64> TryFrom<i64> for Whole<MIN, MAX> {
+    type Error = String;
+
+    fn try_from(number: i64) -> Result<Self, String> {
+        if (MIN..=MAX).contains(&number) { Ok(Self(number)) } else { Err(Self::rule()) }
+    }
+}
+
+impl<const MIN: i64, const MAX: i64> FromStr for Whole<MIN, MAX> {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        text.parse::<i64>().map_err(|_| Self::rule())?.try_into()
+    }
+}
+
+impl<const MIN: i64, const MAX: i64> fmt::Display for Whole<MIN, MAX> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl<'de, const MIN: i64, const MAX: i64> Deserialize<'de> for Whole<MIN, MAX> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_i64(WholeVisitor)
+    }
+}
+
+struct WholeVisitor<const MIN: i64, const MAX: i64>;
+
+impl<const MIN: i64, const MAX: i64> Visitor<'_> for WholeVisitor<MIN, MAX> {
+    type Value = Whole<MIN, MAX>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "a whole number from {MIN} to {MAX}")
+    }
+
+    fn visit_i64<E: de::Error>(self, number: i64) -> Result<Self::Value, E> {
+        number.try_into().map_err(E::custom)
+    }
+
+    fn visit_u64<E: de::Error>(self, number: u64) -> Result<Self::Value, E> {
+        self.visit_i64(number.try_into().unwrap_or(i64::MAX))
+    }
+}
+
+/// The rows of one import request.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Piece<T> {
+    /// Up to 10,000.
+    pub rows: Vec<T>,
+}
+
+impl<T> Piece<T> {
+    pub(crate) fn into_rows(self) -> crate::Result<Vec<T>> {
+        if self.rows.len() > limits::PIECE_ROWS {
+            let problem = format!("must have at most {} rows", limits::PIECE_ROWS);
+            return Err(crate::Error::invalid("rows", problem));
+        }
+        Ok(self.rows)
+    }
+}
+
+#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
+pub struct Imported {
+    /// Rows that were new or changed something.
+    pub changed: usize,
+    /// Rows that were already there, or older than what is stored.
+    pub unchanged: usize,
+}
+
+impl Imported {
+    pub(crate) fn of(rows: usize, changed: usize) -> Self {
+        Self { changed, unchanged: rows - changed }
+    }
+}
+
+/// Why something was given or taken back. It is shown in the user's history.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Reason {
+    pub reason: Note,
+}
