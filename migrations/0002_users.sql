@@ -59,4 +59,5 @@ CREATE TABLE perks.payments (
     id text COLLATE "C" PRIMARY KEY
 );
 
-CREATE INDEX payments_by_user ON perks.payments (user_key);
+-- Covering, so that an audience is read in key order with no sort, however many payments there are.
+CREATE INDEX payments_by_user ON perks.payments (user_key, paid_at) INCLUDE (status, amount);

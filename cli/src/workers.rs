@@ -46,7 +46,9 @@ async fn deliver(jobs: Jobs, hint: Hint, slots: Arc<Semaphore>) {
             Hint::Chunk { .. } => slots.acquire().await.ok(),
             _ => None,
         };
-        let Err(error) = jobs.run(hint, Instant::now() + TIME_LIMIT).await else { return };
+        let Err(error) = Box::pin(jobs.run(hint, Instant::now() + TIME_LIMIT)).await else {
+            return;
+        };
         drop(slot);
         tracing::warn!(%error, ?hint, delivery, "a worker failed");
         sleep(Duration::from_secs(1) * delivery).await;

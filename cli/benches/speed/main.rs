@@ -1,1 +1,28 @@
-fn main() {}
+//! Each feature beside its baseline, in one run, on durable commits. See docs/performance.md.
+//!
+//! `cargo bench` runs them all; `cargo bench -- campaign import` runs those named.
+
+mod campaign;
+mod import;
+mod lab;
+#[expect(dead_code, reason = "the tests use the rest")]
+#[path = "../../tests/perks/process.rs"]
+mod process;
+
+use self::lab::Lab;
+
+#[tokio::main]
+async fn main() {
+    let named: Vec<_> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
+    let wanted = |name: &str| named.is_empty() || named.iter().any(|arg| arg == name);
+    let lab = Lab::start().await;
+    if wanted("campaign") {
+        campaign::against_baselines(&lab).await;
+    }
+    if wanted("scale") {
+        campaign::at_ten_times_the_size(&lab).await;
+    }
+    if wanted("import") {
+        import::against_copy(&lab).await;
+    }
+}

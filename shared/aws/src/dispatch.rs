@@ -15,6 +15,7 @@ use perks_core::ids::JobId;
 use perks_core::job::{Dispatch, Hint, Worker};
 use perks_core::time::Time;
 use perks_core::{Error, Result};
+use tokio::sync::OnceCell;
 
 use crate::required;
 
@@ -45,16 +46,36 @@ impl Addresses {
 }
 
 pub struct AwsDispatch {
-    sqs: aws_sdk_sqs::Client,
-    scheduler: aws_sdk_scheduler::Client,
+    /// Built on first use, since most invocations send nothing.
+    clients: OnceCell<Clients>,
     addresses: Addresses,
 }
 
+struct Clients {
+    sqs: aws_sdk_sqs::Client,
+    scheduler: aws_sdk_scheduler::Client,
+}
+
+impl From<&SdkConfig> for Clients {
+    fn from(config: &SdkConfig) -> Self {
+        Self {
+            sqs: aws_sdk_sqs::Client::new(config),
+            scheduler: aws_sdk_scheduler::Client::new(config),
+        }
+    }
+}
+
 impl AwsDispatch {
-    pub fn new(config: &SdkConfig, addresses: Addresses) -> Self {
-        let (sqs, scheduler) =
-            (aws_sdk_sqs::Client::new(config), aws_sdk_scheduler::Client::new(config));
-        Self { sqs, scheduler, addresses }
+    pub fn new(addresses: Addresses) -> Self {
+        Self { clients: OnceCell::new(), addresses }
+    }
+
+    pub fn with_config(self, config: &SdkConfig) -> Self {
+        Self { clients: Clients::from(config).into(), ..self }
+    }
+
+    async fn clients(&self) -> &Clients {
+        self.clients.get_or_init(|| async { crate::sdk_config().await.into() }).await
     }
 
     /// SQS answers 200 even when it turns some entries down, so those are sent again.
@@ -68,7 +89,7 @@ impl AwsDispatch {
             entries.push(entry.build().map_err(unavailable)?);
         }
         for tries in 1..=BATCH_TRIES {
-            let request = self.sqs.send_message_batch().queue_url(queue_url);
+            let request = self.clients().await.sqs.send_message_batch().queue_url(queue_url);
             let reply =
                 request.set_entries(Some(entries.clone())).send().await.map_err(unavailable)?;
             entries.retain(|entry| reply.failed().iter().any(|failed| failed.id() == entry.id()));
@@ -109,6 +130,8 @@ impl Dispatch for AwsDispatch {
             );
         let on_time = FlexibleTimeWindow::builder().mode(FlexibleTimeWindowMode::Off);
         let created = self
+            .clients()
+            .await
             .scheduler
             .create_schedule()
             .group_name(&addresses.schedule_group)

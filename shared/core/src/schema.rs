@@ -13,6 +13,8 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../../../migrations/0004_campaigns.sql"),
 ];
 
+const APP_ROLE_EXISTS: &str = "SELECT FROM pg_roles WHERE rolname = 'perks_app'";
+
 /// The first half of an advisory lock's key, so that ours stay apart from the host's and each other's.
 #[derive(Clone, Copy)]
 pub(crate) enum LockSpace {
@@ -65,6 +67,22 @@ pub async fn migrate(db: &Db, zone: Option<Tz>) -> Result<i32> {
          ON CONFLICT (only_row) DO UPDATE SET time_zone = coalesce($1, settings.time_zone)",
         zone.map(Tz::name),
     ));
+    if !tx.query(sql!(APP_ROLE_EXISTS)).await?.is_empty() {
+        tx.defer(Sql::script(include_str!("privileges.sql")));
+    }
     tx.commit().await?;
     Ok(applied.max(MIGRATIONS.len() as i32))
+}
+
+/// Creates the functions' role, for IAM login on RDS, unless it exists.
+pub async fn create_iam_role(db: &Db) -> Result<()> {
+    let mut tx = db.begin_scan();
+    if tx.query(sql!(APP_ROLE_EXISTS)).await?.is_empty() {
+        // A frozen function cannot close its connection, and any open one keeps Aurora awake.
+        tx.defer(Sql::script(
+            "CREATE ROLE perks_app LOGIN CONNECTION LIMIT 300 IN ROLE rds_iam;
+             ALTER ROLE perks_app SET idle_session_timeout = '60s'",
+        ));
+    }
+    tx.commit().await
 }

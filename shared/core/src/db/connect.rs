@@ -55,8 +55,12 @@ impl Login {
         Self { roots, ..self }
     }
 
-    pub fn config(&self) -> &Config {
-        &self.config
+    /// Empty for a Unix socket.
+    pub fn host(&self) -> &str {
+        match self.config.get_hosts().first() {
+            Some(Host::Tcp(name)) => name,
+            _ => "",
+        }
     }
 
     fn tls(&self) -> MakeRustlsConnect {

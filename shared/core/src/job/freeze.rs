@@ -113,7 +113,7 @@ async fn copy_targets(tx: &mut Session, job: &Job) -> Result<i64> {
         for row in &page.0 {
             match row.try_get(0)? {
                 Some(key) => {
-                    full_chunks.extend(cutter.push(key, row.try_get::<_, i32>(1)? as usize))
+                    full_chunks.extend(cutter.push(key, row.try_get::<_, i32>(1)? as usize));
                 }
                 None => unknown.push(row.try_get(2)?),
             }

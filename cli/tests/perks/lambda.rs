@@ -1,0 +1,44 @@
+//! Each function's own binary, driven by the events that AWS would send it.
+
+use serde_json::json;
+
+use crate::emulator::{Cloud, with_claims};
+use crate::world::{plan, text};
+
+#[tokio::test]
+#[ignore = "needs .ci/install-tools; run with `cargo test-tools`"]
+async fn a_campaign_runs_from_its_schedule_through_sqs() {
+    let mut cloud = Cloud::deployed().await;
+    let payment = |n| json!({ "id": format!("p{n}"), "user_id": format!("u{n}"), "paid_at": "2026-05-01", "status": "PAID" });
+    cloud
+        .api(
+            "POST",
+            "/v1/admin/imports/payments",
+            json!({ "rows": (0..6_000).map(payment).collect::<Vec<_>>() }),
+        )
+        .await;
+    cloud.invoke("grant-producer", json!({ "do": "advance", "job": "999" })).await;
+    let due = chrono::Utc::now() + chrono::TimeDelta::seconds(4);
+    cloud.api("POST", "/v1/admin/campaigns", plan(json!({ "scheduled_at": due }))).await;
+
+    // Fired early, as a real schedule is: the producer waits for the instant.
+    let target = cloud.schedules().await.remove(0)["Target"].clone();
+    assert!(text(&target["Arn"]).ends_with(":perks-grant-producer"));
+    cloud.invoke("grant-producer", serde_json::from_str(&text(&target["Input"])).unwrap()).await;
+    assert!(cloud.pump().await >= 3);
+
+    let campaign = cloud.api("GET", "/v1/admin/campaigns/1", json!({})).await;
+    assert_eq!(
+        (&campaign["status"], &campaign["counts"]["completed"]),
+        (&json!("COMPLETED"), &json!(6_000))
+    );
+    assert!(text(&campaign["produced_at"]).parse::<perks_core::time::Time>().unwrap() >= due);
+    assert_eq!(cloud.api("GET", "/v1/users/u7/tier", json!({})).await["tier"], "gift");
+
+    let me = cloud.event("GET", "/v1/me/tier", json!({}));
+    assert_eq!(cloud.answer("app-api", with_claims(me.clone(), "u7")).await.1["tier"], "gift");
+    assert_eq!(cloud.answer("app-api", me.clone()).await.0, 401);
+    cloud.environment.remove("PERKS_USER_CLAIM");
+    cloud.stop_functions();
+    assert_eq!(cloud.answer("app-api", with_claims(me, "u7")).await.0, 401);
+}

@@ -1,0 +1,66 @@
+//! The built `perks` program, as the tests and the benchmarks run it.
+
+use std::io::{BufRead, BufReader};
+use std::process::{Child, Command, Stdio};
+
+use perks::client::Client;
+use serde_json::Value;
+
+pub fn perks() -> Command {
+    Command::new(env!("CARGO_BIN_EXE_perks"))
+}
+
+/// A child that is killed when dropped.
+pub struct Running(pub Child);
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        self.0.kill().ok();
+        self.0.wait().ok();
+    }
+}
+
+/// A running `perks dev`.
+pub struct Dev {
+    pub process: Running,
+    pub url: String,
+    pub key: String,
+    pub database_url: String,
+}
+
+impl Dev {
+    pub fn start(args: &[&str]) -> Self {
+        let mut command = perks();
+        command.args(["dev", "--port", "0", "--json", "--time-zone", "Asia/Seoul"]).args(args);
+        let mut process =
+            Running(command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap());
+        let line = BufReader::new(process.0.stdout.take().unwrap()).lines().next();
+        let ready: Value =
+            serde_json::from_str(&line.expect("perks dev did not start").unwrap()).unwrap();
+        let field = |name: &str| ready[name].as_str().unwrap().to_owned();
+        Self { process, url: field("url"), key: field("key"), database_url: field("database_url") }
+    }
+
+    pub fn client(&self) -> Client {
+        Client::new(&self.url, &self.key).unwrap()
+    }
+
+    pub fn command(&self, args: &[&str]) -> Command {
+        let mut command = perks();
+        command.args(args).env("PERKS_URL", &self.url).env("PERKS_KEY", &self.key);
+        command
+    }
+
+    /// Runs a command that must succeed, and returns what it printed.
+    pub fn run(&self, args: &[&str]) -> String {
+        let output = self.command(args).output().unwrap();
+        assert!(output.status.success(), "{args:?}: {}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout).unwrap()
+    }
+}
+
+pub async fn connect(url: &str) -> tokio_postgres::Client {
+    let (client, connection) = tokio_postgres::connect(url, tokio_postgres::NoTls).await.unwrap();
+    tokio::spawn(connection);
+    client
+}

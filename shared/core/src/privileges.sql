@@ -1,0 +1,12 @@
+-- What the functions' role may do: read and add anywhere, change only what holds present state.
+-- It owns nothing, so it can neither alter the schema nor rewrite history.
+GRANT USAGE ON SCHEMA perks, perks_audience TO perks_app;
+GRANT SELECT, INSERT ON ALL TABLES IN SCHEMA perks TO perks_app;
+REVOKE INSERT ON perks.migrations, perks.settings FROM perks_app;
+GRANT SELECT ON ALL SEQUENCES IN SCHEMA perks TO perks_app;
+GRANT UPDATE ON
+    perks.settings, perks.users, perks.payments, perks.jobs, perks.chunks, perks.job_exceptions,
+    perks.lists, perks.campaigns
+TO perks_app;
+GRANT UPDATE (revoked_at) ON perks.api_keys TO perks_app;
+ALTER DEFAULT PRIVILEGES IN SCHEMA perks_audience GRANT SELECT ON TABLES TO perks_app;
