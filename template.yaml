@@ -204,7 +204,7 @@ Resources:
       # Even a function that cannot answer holds the stack for this long, and not for an hour.
       ServiceTimeout: 660
       # A change to either runs the function again. A test keeps the version in step with migrations/.
-      SchemaVersion: 4
+      SchemaVersion: 5
       TimeZone: !Ref TimeZone
       # These are named only so that they are there first, and are deleted last.
       Needs: !If [NewDatabase, [!Ref DatabaseWriter, !Ref S3Endpoint, !Ref SubnetARoutes, !Ref SubnetBRoutes], [!Ref DatabaseHost, !Ref DatabaseName]]
@@ -242,7 +242,7 @@ Resources:
         - Statement:
             - Effect: Allow
               Action: sqs:SendMessage
-              Resource: [!GetAtt GrantProducerQueue.Arn]
+              Resource: [!GetAtt GrantProducerQueue.Arn, !GetAtt ExpirySweepQueue.Arn]
       Events:
         StayActive:
           Type: ScheduleV2
@@ -309,6 +309,43 @@ Resources:
           Type: ScheduleV2
           Properties: {ScheduleExpression: rate(7 days), Input: '{"Records": []}'}
 
+  ExpirySweep:
+    Type: AWS::Serverless::Function
+    DependsOn: Migration
+    Metadata:
+      BuildMethod: rust-cargolambda
+      BuildProperties: {Binary: expiry-sweep}
+    Properties:
+      FunctionName: !Sub ${AWS::StackName}-expiry-sweep
+      Timeout: 900
+      # Its chains of messages are bounded by the job itself, and must not be cut short.
+      RecursiveLoop: Allow
+      Policies:
+        - !Ref MayLogIn
+        - !Ref MaySchedule
+        - Statement:
+            - Effect: Allow
+              Action: sqs:SendMessage
+              # Its daily look also restarts any job that lost its schedule.
+              Resource: [!GetAtt ExpirySweepQueue.Arn, !GetAtt GrantProducerQueue.Arn]
+      EventInvokeConfig:
+        DestinationConfig:
+          OnFailure: {Type: SQS, Destination: !GetAtt DeadLetters.Arn}
+      Events:
+        Queue:
+          Type: SQS
+          Properties:
+            Queue: !GetAtt ExpirySweepQueue.Arn
+            BatchSize: 10
+            FunctionResponseTypes: [ReportBatchItemFailures]
+            ScalingConfig: {MaximumConcurrency: !Ref ConsumerConcurrency}
+        Daily:
+          Type: ScheduleV2
+          Properties:
+            ScheduleExpression: cron(0 4 * * ? *)
+            ScheduleExpressionTimezone: !Ref TimeZone
+            Input: '{"do": "daily"}'
+
   # ---- Permissions that functions share ----
 
   MayLogIn:
@@ -360,6 +397,13 @@ Resources:
       VisibilityTimeout: 360
       RedrivePolicy: {deadLetterTargetArn: !GetAtt DeadLetters.Arn, maxReceiveCount: 5}
 
+  ExpirySweepQueue:
+    Type: AWS::SQS::Queue
+    Properties:
+      QueueName: !Sub ${AWS::StackName}-expiry-sweep
+      VisibilityTimeout: 5400
+      RedrivePolicy: {deadLetterTargetArn: !GetAtt DeadLetters.Arn, maxReceiveCount: 5}
+
   DeadLetters:
     Type: AWS::SQS::Queue
     Properties:
@@ -393,6 +437,7 @@ Resources:
                 Action: lambda:InvokeFunction
                 Resource:
                   - !Sub arn:${AWS::Partition}:lambda:${AWS::Region}:${AWS::AccountId}:function:${AWS::StackName}-grant-producer
+                  - !Sub arn:${AWS::Partition}:lambda:${AWS::Region}:${AWS::AccountId}:function:${AWS::StackName}-expiry-sweep
               - Effect: Allow
                 Action: sqs:SendMessage
                 Resource: !GetAtt DeadLetters.Arn
@@ -791,6 +836,28 @@ Resources:
       ComparisonOperator: GreaterThanThreshold
       Threshold: 0
       TreatMissingData: notBreaching
+      AlarmActions: [!Ref Alarms]
+
+  SweepHeartbeatMetric:
+    Type: AWS::Logs::MetricFilter
+    Properties:
+      LogGroupName: !Ref Logs
+      FilterPattern: '{ $.fields.metric = "SweepHeartbeat" }'
+      MetricTransformations:
+        - {MetricNamespace: !Sub "Perks/${AWS::StackName}", MetricName: SweepHeartbeat, MetricValue: "1"}
+
+  SweepMissedAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: No sweep has finished for 26 hours. See docs/operating.md.
+      Namespace: !Sub Perks/${AWS::StackName}
+      MetricName: SweepHeartbeat
+      Statistic: Sum
+      Period: 3600
+      EvaluationPeriods: 26
+      ComparisonOperator: LessThanThreshold
+      Threshold: 1
+      TreatMissingData: breaching
       AlarmActions: [!Ref Alarms]
 
   # Three periods, because a waking database answers 503 for half a minute.

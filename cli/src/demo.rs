@@ -9,7 +9,7 @@ use indicatif::HumanCount;
 use perks_core::access::Standing;
 use perks_core::campaign::{Campaign, Explanation, Preview, Status};
 use perks_core::time::Time;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::client::Client;
 use crate::dev::Stack;
@@ -30,6 +30,7 @@ pub async fn run(args: Args) -> Result<()> {
 
     import_payments(&client, args.users).await?;
     run_campaign(&client).await?;
+    spend_points(&client).await?;
 
     println!("\n{}", audit::verdict(&perks_core::audit::run(&stack.db).await?)?);
     println!("Next: `perks dev` serves the same API for you to try.");
@@ -84,6 +85,30 @@ async fn run_campaign(client: &Client) -> Result<()> {
             Explanation::NotATarget { detail, .. } => println!("  {user} got nothing: {detail}."),
         }
     }
+    Ok(())
+}
+
+async fn spend_points(client: &Client) -> Result<()> {
+    println!("\nPoints: user-2 earns 300 that never expire, and 500 that expire in a second");
+    let write = async |action: &str, body: Value| -> Result<Value> {
+        client.post(&["users", "user-2", "points", action], &body).await
+    };
+    let expiry = Utc::now() + TimeDelta::seconds(1);
+    write("earn", json!({ "amount": 300 })).await?;
+    write("earn", json!({ "amount": 500, "expires_at": expiry })).await?;
+    let spent = write("spend", json!({ "amount": 600, "order_id": "order-1" })).await?;
+    let parts =
+        spent["usages"].as_array().into_iter().flatten().map(|usage| usage["amount"].to_string());
+    let parts = parts.collect::<Vec<_>>().join(" + ");
+    println!("  An order spends {parts}, soonest expiry first. Balance {}.", spent["balance"]);
+
+    tokio::time::sleep((expiry - Utc::now()).to_std().unwrap_or_default()).await;
+    let refund = write("refund", json!({ "order_id": "order-1" })).await?;
+    let (refunded, expired, balance) =
+        (&refund["refunded"], &refund["expired"], &refund["balance"]);
+    println!(
+        "  It is cancelled: {refunded} come back, of which {expired} have expired. Balance {balance}."
+    );
     Ok(())
 }
 

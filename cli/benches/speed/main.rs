@@ -5,13 +5,16 @@
 mod campaign;
 mod import;
 mod lab;
+mod load;
+mod points;
 #[expect(dead_code, reason = "the tests use the rest")]
 #[path = "../../tests/perks/process.rs"]
 mod process;
 
 use self::lab::Lab;
 
-#[tokio::main]
+// One thread makes the load, as one of `pgbench`'s does.
+#[tokio::main(flavor = "current_thread")]
 async fn main() {
     let named: Vec<_> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
     let wanted = |name: &str| named.is_empty() || named.iter().any(|arg| arg == name);
@@ -24,5 +27,14 @@ async fn main() {
     }
     if wanted("import") {
         import::against_copy(&lab).await;
+    }
+    if wanted("spend") {
+        points::spending(&lab).await;
+    }
+    if wanted("sweep") {
+        points::sweeping(&lab).await;
+    }
+    if wanted("points-campaign") {
+        points::granting(&lab).await;
     }
 }

@@ -21,7 +21,11 @@ pub fn operations() -> Vec<(String, String)> {
 
 /// A path with something plausible for each of its parameters.
 pub fn filled(path: &str) -> String {
-    path.replace("gifts/{id}", "gifts/1-1").replace("{id}", "1").replace("{user}", "1")
+    path.replace("gifts/{id}", "gifts/1-1")
+        .replace("{id}", "1")
+        .replace("{user}", "1")
+        .replace("{lot}", "1")
+        .replace("{order}", "1")
 }
 
 fn roles_allowed(method: &str, path: &str) -> &'static [&'static str] {

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use crate::world::{empty_database, eventually, server, text, unique};
 
 pub const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
-pub const WORKERS: [&str; 2] = ["grant-producer", "grant-consumer"];
+pub const WORKERS: [&str; 3] = ["grant-producer", "grant-consumer", "expiry-sweep"];
 
 /// A program that `.ci/install-tools` puts in `target/tools`.
 pub fn tool(name: &str) -> Command {

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::emulator::{Cloud, with_claims};
-use crate::world::{plan, text};
+use crate::world::{eventually, plan, text};
 
 #[tokio::test]
 #[ignore = "needs .ci/install-tools; run with `cargo test-tools`"]
@@ -41,4 +41,24 @@ async fn a_campaign_runs_from_its_schedule_through_sqs() {
     cloud.environment.remove("PERKS_USER_CLAIM");
     cloud.stop_functions();
     assert_eq!(cloud.answer("app-api", with_claims(me, "u7")).await.0, 401);
+}
+
+#[tokio::test]
+#[ignore = "needs .ci/install-tools; run with `cargo test-tools`"]
+async fn the_daily_schedule_sweeps_expired_points() {
+    let mut cloud = Cloud::deployed().await;
+    cloud.api("GET", "/v1/users/ann/points", json!({})).await;
+    let soon = chrono::Utc::now() + chrono::TimeDelta::seconds(3);
+    cloud
+        .api("POST", "/v1/users/ann/points/earn", json!({ "amount": 100, "expires_at": soon }))
+        .await;
+    eventually("they expire", async || {
+        cloud.api("GET", "/v1/users/ann/points", json!({})).await["balance"] == 0
+    })
+    .await;
+
+    cloud.invoke("expiry-sweep", json!({ "do": "daily" })).await;
+    assert_eq!(cloud.pump().await, 2);
+    let newest = &cloud.api("GET", "/v1/users/ann/points/ledger", json!({})).await["data"][0];
+    assert_eq!((&newest["kind"], &newest["amount"]), (&json!("EXPIRED"), &json!(-100)));
 }

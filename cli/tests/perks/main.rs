@@ -10,6 +10,8 @@ mod files;
 mod free_time;
 mod jobs;
 mod lambda;
+mod model;
+mod points;
 mod post_office;
 mod process;
 mod proxy;

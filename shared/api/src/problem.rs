@@ -63,7 +63,9 @@ impl From<Error> for Stop {
                 (StatusCode::UNPROCESSABLE_ENTITY, None)
             }
             Error::NotFound(_) => (StatusCode::NOT_FOUND, None),
-            Error::Campaign(_) | Error::Gift(_) | Error::Key(_) => (StatusCode::CONFLICT, None),
+            Error::Campaign(_) | Error::Gift(_) | Error::Key(_) | Error::Points(_) => {
+                (StatusCode::CONFLICT, None)
+            }
             Error::Contended(_) => (StatusCode::SERVICE_UNAVAILABLE, Some(1)),
             Error::Unavailable(_) => (StatusCode::SERVICE_UNAVAILABLE, Some(10)),
             Error::Internal(_) => (StatusCode::INTERNAL_SERVER_ERROR, None),

@@ -5,7 +5,7 @@ use std::error::Error as _;
 use itertools::Itertools;
 use tokio_postgres::error::SqlState;
 
-use crate::{campaign, gift, keys};
+use crate::{campaign, gift, keys, points};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -28,6 +28,8 @@ pub enum Error {
     Gift(#[from] gift::Refusal),
     #[error(transparent)]
     Key(#[from] keys::Refusal),
+    #[error(transparent)]
+    Points(#[from] points::Refusal),
 
     /// The database or a queue is away or waking. Trying again later is right.
     #[error("unavailable: {0}")]
@@ -57,6 +59,7 @@ impl Error {
             Self::Campaign(refusal) => refusal.into(),
             Self::Gift(refusal) => refusal.into(),
             Self::Key(refusal) => refusal.into(),
+            Self::Points(refusal) => refusal.into(),
             Self::Unavailable(_) | Self::Contended(_) => "unavailable",
             Self::Internal(_) => "internal_error",
         }

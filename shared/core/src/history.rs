@@ -10,6 +10,7 @@ use crate::db::sql;
 use crate::gift::Gift;
 use crate::ids::UserKey;
 use crate::page::{Page, Paging};
+use crate::points::{LedgerEntry, entries};
 use crate::time::Time;
 use crate::values::UserId;
 use crate::{Db, Error, Result};
@@ -29,6 +30,7 @@ pub enum What {
     Gift(Gift),
     /// This gift was revoked.
     Revocation(Gift),
+    Points(LedgerEntry),
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
@@ -44,6 +46,7 @@ pub struct Facts {
 const BILLING: i32 = 0;
 const GIFT: i32 = 1;
 const REVOCATION: i32 = 2;
+const POINTS: i32 = 3;
 
 #[derive(Clone, Copy, FromRow, Serialize, Deserialize)]
 struct Mark {
@@ -84,7 +87,7 @@ pub async fn of_user(db: &Db, user: &UserId, paging: &Paging) -> Result<Page<Eve
 
     let gift_numbers =
         numbers(&[GIFT, REVOCATION]).into_iter().map(|number| number as i32).collect();
-    let [changes, gifts] = tx
+    let [changes, gifts, entries] = tx
         .flight([
             sql!(
                 "SELECT * FROM perks.billing_changes WHERE user_key = $1 AND version = ANY($2)",
@@ -92,16 +95,20 @@ pub async fn of_user(db: &Db, user: &UserId, paging: &Paging) -> Result<Page<Eve
                 numbers(&[BILLING]),
             ),
             Gift::numbered(key, gift_numbers),
+            entries!("WHERE id = ANY($1)", numbers(&[POINTS])),
         ])
         .await?;
     let (changes, gifts): (Vec<BillingChange>, _) = (changes.all()?, Gift::all(&gifts)?);
+
+    let entries = LedgerEntry::all(&entries)?;
 
     let describe = |mark: &Mark| {
         let gift = || gifts.iter().find(|gift| i64::from(gift.id.number) == mark.number).cloned();
         let what = match mark.source {
             BILLING => changes.iter().find(|change| change.version == mark.number).map(billing),
             GIFT => gift().map(What::Gift),
-            _ => gift().map(What::Revocation),
+            REVOCATION => gift().map(What::Revocation),
+            _ => entries.iter().find(|entry| entry.id.0 == mark.number).cloned().map(What::Points),
         };
         Some(Event { at: mark.at, what: what? })
     };

@@ -1,16 +1,16 @@
-//! Ids that Perks assigns: a `bigint` in the database and a string in JSON.
+//! Ids that Perks assigns: a number in the database and a string in JSON.
 
 use postgres_types::{FromSql, ToSql};
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 use utoipa::ToSchema;
 
 macro_rules! ids {
-    ($($name:ident),*) => {$(
+    ($number:ty: $($name:ident),*) => {$(
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, ToSql, FromSql)]
         #[derive(SerializeDisplay, DeserializeFromStr, ToSchema)]
         #[postgres(transparent)]
         #[schema(value_type = String, pattern = "^[0-9]{1,18}$")]
-        pub struct $name(pub i64);
+        pub struct $name(pub $number);
 
         impl std::fmt::Display for $name {
             fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
@@ -28,7 +28,9 @@ macro_rules! ids {
     )*};
 }
 
-ids!(CampaignId, JobId, KeyId, ListId);
+ids!(i64: CampaignId, EntryId, JobId, KeyId, ListId);
+// A lot is numbered within its wallet.
+ids!(i32: LotId);
 
 /// The narrow key behind a user's text id. It never leaves the product on its own.
 pub(crate) type UserKey = i64;

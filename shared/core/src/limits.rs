@@ -8,6 +8,8 @@ pub const NAME_BYTES: usize = 300;
 pub const NOTE_BYTES: usize = 4_000;
 /// Far below where JSON numbers lose precision.
 pub const AMOUNT: i64 = 1_000_000_000_000;
+/// A thousand of the largest amounts, and still exact in JSON.
+pub const BALANCE: i64 = 1_000 * AMOUNT;
 
 /// Ten years in one gift; more is a typing mistake.
 pub const GIFT_DAYS: i64 = 3_660;

@@ -11,6 +11,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../../../migrations/0002_users.sql"),
     include_str!("../../../migrations/0003_jobs.sql"),
     include_str!("../../../migrations/0004_campaigns.sql"),
+    include_str!("../../../migrations/0005_points.sql"),
 ];
 
 const APP_ROLE_EXISTS: &str = "SELECT FROM pg_roles WHERE rolname = 'perks_app'";

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::db::{Sql, sql};
-use crate::time::Time;
-use crate::values::Amount;
+use crate::time::{Time, add_days};
+use crate::values::{Amount, Days};
 use crate::{Call, Db, Result, admin_log};
 
 #[derive(Clone, Copy, Debug, FromRow, Serialize, ToSchema)]
@@ -19,6 +19,8 @@ pub struct Settings {
     pub time_zone: Tz,
     /// The `max_targets` of a campaign that names none.
     pub default_max_targets: Option<i64>,
+    /// How long points last when no expiry is named. Null: for ever.
+    pub default_expiry_days: Option<i64>,
 }
 
 /// The database's time and the settings in force. A write reads it once, after winning its locks.
@@ -37,6 +39,13 @@ impl Clock {
     pub fn zone(&self) -> Tz {
         self.settings.time_zone
     }
+
+    /// The expiry of points that are added now.
+    pub(crate) fn expiry(&self, stated: Option<Time>) -> Result<Option<Time>> {
+        let usual =
+            || self.settings.default_expiry_days.map(|days| add_days(self.now, days, self.zone()));
+        Ok(stated.or_else(usual))
+    }
 }
 
 #[serde_with::apply(Option => #[serde(default, with = "serde_with::rust::double_option", skip_serializing_if = "Option::is_none")])]
@@ -45,6 +54,9 @@ impl Clock {
 pub struct SettingsIn {
     #[schema(value_type = Option<i64>, minimum = 1)]
     pub default_max_targets: Option<Option<Amount>>,
+    /// Applies to points added from now on.
+    #[schema(value_type = Option<i64>, minimum = 1, maximum = 3660)]
+    pub default_expiry_days: Option<Option<Days>>,
 }
 
 pub async fn clock(db: &Db) -> Result<Clock> {
@@ -63,11 +75,15 @@ pub async fn update(db: &Db, call: &Call, input: SettingsIn) -> Result<Settings>
         default_max_targets: input
             .default_max_targets
             .map_or(stored.default_max_targets, |new| new.map(Amount::get)),
+        default_expiry_days: input
+            .default_expiry_days
+            .map_or(stored.default_expiry_days, |new| new.map(Days::get)),
         ..stored
     };
     tx.defer(sql!(
-        "UPDATE perks.settings SET default_max_targets = $1",
+        "UPDATE perks.settings SET default_max_targets = $1, default_expiry_days = $2",
         settings.default_max_targets,
+        settings.default_expiry_days,
     ));
     tx.defer(admin_log::entry(call, "settings.update", "", &input));
     tx.finish(settings).await

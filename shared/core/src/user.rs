@@ -6,6 +6,7 @@ use crate::Result;
 use crate::access::Access;
 use crate::db::{Session, Sql, column, sql};
 use crate::ids::UserKey;
+use crate::points::Purse;
 use crate::settings::Clock;
 use crate::values::UserId;
 
@@ -17,6 +18,8 @@ pub(crate) struct User {
     pub gift_count: i32,
     #[from_row(flatten)]
     pub access: Access,
+    #[from_row(flatten)]
+    pub purse: Purse,
 }
 
 /// Creates those that are new. Sorted, so that two imports of the same users cannot deadlock.
@@ -47,7 +50,8 @@ pub(crate) async fn lock_known(tx: &mut Session, id: &UserId) -> Result<(User, C
 /// Locks those that nobody else holds.
 pub(crate) fn lock_available(keys: Vec<UserKey>) -> Sql {
     sql!(
-        "SELECT key, closed, gift_count, paid_until, organization, free_from, free_micros
+        "SELECT key, closed, gift_count, paid_until, organization, free_from, free_micros,
+                debt, lot_count
          FROM perks.users WHERE key = ANY($1) FOR NO KEY UPDATE SKIP LOCKED",
         keys,
     )
@@ -58,13 +62,15 @@ pub(crate) fn save(users: &[User]) -> Sql {
     sql!(
         "UPDATE perks.users
          SET version = version + 1, free_from = new.free_from, free_micros = new.free_micros,
-             gift_count = new.gift_count
-         FROM unnest($1::bigint[], $2::timestamptz[], $3::bigint[], $4::integer[])
-             AS new (key, free_from, free_micros, gift_count)
+             gift_count = new.gift_count, debt = new.debt, lot_count = new.lot_count
+         FROM unnest($1::bigint[], $2::timestamptz[], $3::bigint[], $4::integer[], $5::bigint[], $6::integer[])
+             AS new (key, free_from, free_micros, gift_count, debt, lot_count)
          WHERE users.key = new.key",
         column(users, |user| user.key),
         column(users, |user| user.access.free_from),
         column(users, |user| user.access.free_micros),
         column(users, |user| user.gift_count),
+        column(users, |user| user.purse.debt),
+        column(users, |user| user.purse.lot_count),
     )
 }

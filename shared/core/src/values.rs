@@ -88,6 +88,7 @@ pub struct Whole<const MIN: i64, const MAX: i64>(i64);
 
 pub type Amount = Whole<1, { limits::AMOUNT }>;
 pub type AmountOrZero = Whole<0, { limits::AMOUNT }>;
+pub type SignedAmount = Whole<{ -limits::AMOUNT }, { limits::AMOUNT }>;
 pub type Days = Whole<1, { limits::GIFT_DAYS }>;
 pub type Months = Whole<1, { limits::GIFT_MONTHS }>;
 

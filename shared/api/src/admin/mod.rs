@@ -3,6 +3,7 @@
 mod campaigns;
 mod imports;
 mod installation;
+mod points;
 mod users;
 
 use perks_core::Jobs;
@@ -12,5 +13,6 @@ pub fn routes() -> OpenApiRouter<Jobs> {
     campaigns::routes()
         .merge(imports::routes())
         .merge(installation::routes())
+        .merge(points::routes())
         .merge(users::routes())
 }

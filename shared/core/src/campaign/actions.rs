@@ -92,8 +92,7 @@ async fn start_revoking(
     reason: &Note,
 ) -> Result<Job> {
     tx.defer(control::cancel(granting.id));
-    let job: Job =
-        tx.query(control::create(Kind::RevokeCampaign, granting.now, None)).await?.one()?;
+    let job: Job = tx.query(control::create_now(Kind::RevokeCampaign)).await?.one()?;
     tx.defer(sql!(
         "UPDATE perks.campaigns SET revoke_job_id = $2, revoked_by = $3, revoke_reason = $4
          WHERE id = $1",

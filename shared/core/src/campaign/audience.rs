@@ -1,6 +1,5 @@
 //! Who a campaign is for.
 
-use postgres_types::Json;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -52,12 +51,6 @@ impl TryFrom<Fields> for Audience {
             (None, None, None, None, Some(view)) => Ok(Self::View { view }),
             _ => Err("must have paid_from and paid_through, or list_id, or view"),
         }
-    }
-}
-
-impl From<Json<Self>> for Audience {
-    fn from(stored: Json<Self>) -> Self {
-        stored.0
     }
 }
 

@@ -31,6 +31,8 @@ pub struct Preview {
     pub closed: i64,
     /// Covered by a paid period or an organization, so their free time would wait.
     pub paying_now: i64,
+    /// The reward, times those who would get it: so many days, months or points in all.
+    pub total: i64,
     pub sample: Vec<Sample>,
 }
 
@@ -72,5 +74,6 @@ pub async fn preview(db: &Db, input: PreviewIn) -> Result<Preview> {
         Sample { user_id: id, before, after: access.until(clock.now) }
     });
     let Totals { targets, unknown, closed, paying_now, .. } = totals;
-    Ok(Preview { targets, unknown, closed, paying_now, sample: sample.collect() })
+    let total = (targets - unknown - closed).saturating_mul(input.reward.size());
+    Ok(Preview { targets, unknown, closed, paying_now, total, sample: sample.collect() })
 }

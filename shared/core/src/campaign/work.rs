@@ -4,13 +4,13 @@ use postgres_from_row::FromRow;
 use postgres_types::Json;
 
 use super::Audience;
-use crate::Result;
 use crate::db::{Session, Sql, sql};
 use crate::gift::{self, Origin, Revoker, Reward, Target};
 use crate::ids::{CampaignId, JobId};
 use crate::job::Exception;
 use crate::settings::Clock;
 use crate::user::User;
+use crate::{Error, Result};
 
 #[derive(FromRow)]
 struct Plan {
@@ -33,21 +33,28 @@ async fn plan(tx: &mut Session, job: JobId) -> Result<Plan> {
 
 pub async fn audience(tx: &mut Session, job: JobId) -> Result<Sql> {
     let plan = plan(tx, job).await?;
-    Ok(plan.audience.0.members(&plan.clock))
+    // A grant of points writes three rows for one of time, so fewer fit in a chunk.
+    let members = plan.audience.0.members(&plan.clock);
+    Ok(match plan.reward.0 {
+        Reward::Points { .. } => {
+            members.inside("SELECT key, 2 AS weight, unknown_id FROM ({}) AS members")
+        }
+        _ => members,
+    })
 }
 
 pub async fn grant(
     tx: &mut Session,
     job: JobId,
     clock: &Clock,
-    mut users: Vec<User>,
+    users: Vec<User>,
 ) -> Result<Vec<Exception>> {
     let plan = plan(tx, job).await?;
     let origin = Origin { campaign: Some(plan.id), ..Origin::default() };
-    let refused = gift::give(tx, clock, &mut users, plan.reward.0, origin).await?;
+    let (_, refused) = gift::give(tx, clock, users, plan.reward.0, origin).await?;
     let exceptions = refused.into_iter().map(|(user, refusal)| match refusal {
-        gift::Refusal::UserClosed => Exception::skipped(user, <&str>::from(refusal)),
-        _ => Exception::failed(user, <&str>::from(refusal)),
+        Error::Gift(gift::Refusal::UserClosed) => Exception::skipped(user, refusal.code()),
+        _ => Exception::failed(user, refusal.code()),
     });
     Ok(exceptions.collect())
 }

@@ -5,13 +5,15 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{Gift, GiftId, Refusal, Reward, record};
-use crate::db::{Session, column, sql};
-use crate::ids::{CampaignId, UserKey};
+use crate::db::{Session, column, retrying, sql};
+use crate::ids::{CampaignId, LotId, UserKey};
+use crate::points::store::{self, Lots};
+use crate::points::{Memo, Wallet};
 use crate::settings::Clock;
 use crate::time::Time;
 use crate::user::{self, User};
 use crate::values::{Note, UserId};
-use crate::{Call, Db, Result, admin_log};
+use crate::{Call, Db, Error, Result, admin_log};
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -27,49 +29,63 @@ pub(crate) struct Origin {
     pub reason: Option<Note>,
 }
 
-struct Given {
-    id: GiftId,
-    length_micros: i64,
-    before: Option<Time>,
-    after: Option<Time>,
+pub(crate) struct Given {
+    pub id: GiftId,
+    pub length_micros: i64,
+    pub lot: Option<LotId>,
+    pub before: Option<Time>,
+    pub after: Option<Time>,
 }
 
-fn give_to(user: &mut User, reward: Reward, clock: &Clock) -> Result<Given, Refusal> {
-    if user.closed {
-        return Err(Refusal::UserClosed);
+pub(crate) fn give_to(wallet: &mut Wallet, reward: Reward, clock: &Clock) -> Result<Given> {
+    if wallet.user.closed {
+        return Err(Refusal::UserClosed.into());
     }
-    let before = user.access.until(clock.now);
-    let length_micros = reward.extend(&mut user.access, clock.now, clock.zone())?;
-    user.gift_count += 1;
-    let id = GiftId { user: user.key, number: user.gift_count };
-    Ok(Given { id, length_micros, before, after: user.access.until(clock.now) })
+    let id = GiftId { user: wallet.user.key, number: wallet.user.gift_count + 1 };
+    let before = wallet.user.access.until(clock.now);
+    let length_micros = reward.extend(&mut wallet.user.access, clock.now, clock.zone())?;
+    let lot = match reward.points(clock)? {
+        Some((points, expires_at)) => {
+            Some(wallet.earn(points, expires_at, Memo::gift(id.number))?)
+        }
+        None => None,
+    };
+    wallet.user.gift_count = id.number;
+    Ok(Given { id, length_micros, lot, before, after: wallet.user.access.until(clock.now) })
 }
 
-/// Gives the reward to locked users. Those who cannot have it are taken out of `users` and returned.
+/// Gives the reward to locked users, and returns what came of it for each.
 pub(crate) async fn give(
     tx: &mut Session,
     clock: &Clock,
-    users: &mut Vec<User>,
+    users: Vec<User>,
     reward: Reward,
     origin: Origin,
-) -> Result<Vec<(UserKey, Refusal)>> {
-    let mut gifts = Vec::with_capacity(users.len());
-    let mut refused = Vec::new();
-    users.retain_mut(|user| {
-        let outcome = give_to(user, reward, clock);
-        outcome.map(|given| gifts.push(given)).map_err(|why| refused.push((user.key, why))).is_ok()
+) -> Result<(Vec<Given>, Vec<(UserKey, Error)>)> {
+    // Asked once for all, so that a reward that cannot be given now refuses the call and not each user.
+    let lots = reward.points(clock)?.map_or(Lots::Untouched, |_| Lots::None);
+    let mut wallets = store::open(tx, clock, users, lots).await?;
+    let (mut gifts, mut refused) = (Vec::with_capacity(wallets.len()), Vec::new());
+    wallets.retain_mut(|wallet| {
+        let outcome = give_to(wallet, reward, clock);
+        outcome
+            .map(|given| gifts.push(given))
+            .map_err(|why| refused.push((wallet.user.key, why)))
+            .is_ok()
     });
-    tx.defer(user::save(users));
+    store::save(tx, &wallets).await?;
     tx.defer(sql!(
         "INSERT INTO perks.gifts (
-             user_key, number, length_micros, access_before, access_after,
+             user_key, number, length_micros, lot_number, access_before, access_after,
              given_at, reward, campaign_id, actor, reason
          )
-         SELECT *, $6::timestamptz, $7::jsonb, $8::bigint, $9::text, $10::text
-         FROM unnest($1::bigint[], $2::integer[], $3::bigint[], $4::timestamptz[], $5::timestamptz[])",
+         SELECT *, $7::timestamptz, $8::jsonb, $9::bigint, $10::text, $11::text FROM unnest(
+             $1::bigint[], $2::integer[], $3::bigint[], $4::integer[], $5::timestamptz[], $6::timestamptz[]
+         )",
         column(&gifts, |gift| gift.id.user),
         column(&gifts, |gift| gift.id.number),
         column(&gifts, |gift| gift.length_micros),
+        column(&gifts, |gift| gift.lot),
         column(&gifts, |gift| gift.before),
         column(&gifts, |gift| gift.after),
         clock.now,
@@ -78,25 +94,32 @@ pub(crate) async fn give(
         origin.actor,
         origin.reason,
     ));
-    Ok(refused)
+    Ok((gifts, refused))
+}
+
+/// [`give`] for one user, whose refusal is the call's.
+pub(crate) async fn give_single(
+    tx: &mut Session,
+    clock: &Clock,
+    user: User,
+    reward: Reward,
+    origin: Origin,
+) -> Result<Given> {
+    let (mut gifts, mut refused) = give(tx, clock, vec![user], reward, origin).await?;
+    gifts.pop().ok_or_else(|| refused.remove(0).1)
 }
 
 /// A support gift. The user must be known: a mistyped id must not look like success.
 pub async fn give_one(db: &Db, call: &Call, id: &UserId, input: &GiftIn) -> Result<Gift> {
-    let mut tx = db.begin_call(call);
-    let (user, clock) = user::lock_known(&mut tx, id).await?;
-    let mut users = vec![user];
-    let origin = Origin {
-        actor: Some(call.actor.clone()),
-        reason: Some(input.reason.clone()),
-        ..Origin::default()
-    };
-    if let Some((_, refusal)) = give(&mut tx, &clock, &mut users, input.reward, origin).await?.pop()
-    {
-        return Err(refusal.into());
-    }
-    let gift_id = GiftId { user: users[0].key, number: users[0].gift_count };
-    tx.defer(admin_log::entry(call, "gift.give", id, input));
-    let gift = record::read(&mut tx, gift_id).await?;
-    tx.finish(gift).await
+    retrying(|| async {
+        let mut tx = db.begin_call(call);
+        let (user, clock) = user::lock_known(&mut tx, id).await?;
+        let (actor, reason) = (Some(call.actor.clone()), Some(input.reason.clone()));
+        let origin = Origin { actor, reason, ..Origin::default() };
+        let given = give_single(&mut tx, &clock, user, input.reward, origin).await?;
+        tx.defer(admin_log::entry(call, "gift.give", id, input));
+        let gift = record::read(&mut tx, given.id).await?;
+        tx.finish(gift).await
+    })
+    .await
 }

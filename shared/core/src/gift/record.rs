@@ -13,7 +13,7 @@ use utoipa::ToSchema;
 use super::Reward;
 use crate::access::{Queue, Reading};
 use crate::db::{Rows, Session, Sql, sql};
-use crate::ids::{CampaignId, UserKey};
+use crate::ids::{CampaignId, LotId, UserKey};
 use crate::page::{Page, Paging};
 use crate::time::Time;
 use crate::values::UserId;
@@ -72,6 +72,8 @@ pub struct Gift {
     pub reward: Reward,
     /// The free time that the reward came to.
     pub seconds: i64,
+    /// The lot that its points went into.
+    pub lot_id: Option<LotId>,
     pub given_at: DateTime<Utc>,
     /// The end of the user's access before the gift, and after it.
     pub before: Option<DateTime<Utc>>,
@@ -88,6 +90,7 @@ pub struct Revocation {
     pub reason: String,
     /// What was still unused, and so was taken back.
     pub removed_seconds: i64,
+    pub removed_points: i64,
 }
 
 /// A gift as its user sees it: no staff names and no reasons.
@@ -121,6 +124,8 @@ struct Record {
     revoked_by: Option<String>,
     revoke_reason: Option<String>,
     removed_micros: Option<i64>,
+    removed_points: Option<i64>,
+    lot_number: Option<LotId>,
 }
 
 impl From<Record> for Gift {
@@ -133,6 +138,7 @@ impl From<Record> for Gift {
             name: record.name,
             reward: record.reward.0,
             seconds: record.length_micros / MICROS_PER_SECOND,
+            lot_id: record.lot_number,
             given_at: record.given_at,
             before: record.access_before,
             after: record.access_after,
@@ -143,6 +149,7 @@ impl From<Record> for Gift {
                 actor: record.revoked_by.unwrap_or_default(),
                 reason: record.revoke_reason.unwrap_or_default(),
                 removed_seconds: record.removed_micros.unwrap_or(0) / MICROS_PER_SECOND,
+                removed_points: record.removed_points.unwrap_or(0),
             }),
         }
     }

@@ -2,7 +2,8 @@
 SELECT gifts.user_key, gifts.number, users.id AS user_id, gifts.campaign_id, campaigns.name,
        gifts.reward, gifts.length_micros, gifts.given_at, gifts.access_before, gifts.access_after,
        coalesce(gifts.actor, campaigns.created_by) AS actor, gifts.reason,
-       revoked_at, revocations.actor AS revoked_by, revocations.reason AS revoke_reason, removed_micros
+       revoked_at, revocations.actor AS revoked_by, revocations.reason AS revoke_reason,
+       removed_micros, removed_points, gifts.lot_number
 FROM perks.gifts
 JOIN perks.users ON users.key = gifts.user_key
 LEFT JOIN perks.campaigns ON campaigns.id = gifts.campaign_id

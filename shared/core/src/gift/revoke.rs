@@ -6,8 +6,10 @@ use postgres_from_row::FromRow;
 
 use super::{Gift, GiftId, record};
 use crate::access::{Queue, read_queues};
-use crate::db::{Session, column, sql};
-use crate::ids::{CampaignId, UserKey};
+use crate::db::{Session, column, retrying, sql};
+use crate::ids::{CampaignId, LotId, UserKey};
+use crate::points::Memo;
+use crate::points::store::{self, Lots};
 use crate::settings::Clock;
 use crate::user::{self, User};
 use crate::values::Reason;
@@ -30,13 +32,14 @@ struct Revocable {
     user_key: UserKey,
     number: i32,
     campaign_id: Option<CampaignId>,
+    lot_number: Option<LotId>,
 }
 
 /// Revokes the matching gifts of locked users. A gift that is already revoked stays as it is.
 pub(crate) async fn revoke(
     tx: &mut Session,
     clock: &Clock,
-    mut users: Vec<User>,
+    users: Vec<User>,
     target: Target,
     by: Revoker,
 ) -> Result<()> {
@@ -51,24 +54,32 @@ pub(crate) async fn revoke(
     let mut queues: HashMap<_, _> =
         queues.all::<Queue>()?.into_iter().map(|queue| (queue.key, queue.newest_first())).collect();
 
-    users.sort_unstable_by_key(|user| user.key);
-    let mut removed_micros = Vec::with_capacity(gifts.len());
+    let lots: Vec<_> =
+        gifts.iter().filter_map(|gift| Some((gift.user_key, gift.lot_number?))).collect();
+    let needs = if lots.is_empty() { Lots::Untouched } else { Lots::None };
+    let mut wallets = store::open(tx, clock, users, needs).await?;
+    store::load_lots(tx, &mut wallets, &lots).await?;
+
+    let (mut removed_micros, mut removed_points) = (Vec::new(), Vec::new());
     for gift in &gifts {
-        let position = users.partition_point(|user| user.key < gift.user_key);
+        let wallet = store::find(&mut wallets, gift.user_key);
         let queue = queues.entry(gift.user_key).or_default();
-        removed_micros.push(users[position].access.remove(gift.number, queue, clock.now));
+        removed_micros.push(wallet.user.access.remove(gift.number, queue, clock.now));
+        removed_points
+            .push(gift.lot_number.map_or(0, |lot| wallet.revoke(lot, Memo::gift(gift.number))));
     }
 
-    tx.defer(user::save(&users));
+    store::save(tx, &wallets).await?;
     tx.defer(sql!(
         "INSERT INTO perks.revocations
-             (user_key, gift_number, campaign_id, removed_micros, revoked_at, actor, reason)
-         SELECT *, $5::timestamptz, $6::text, $7::text
-         FROM unnest($1::bigint[], $2::integer[], $3::bigint[], $4::bigint[])",
+             (user_key, gift_number, campaign_id, removed_micros, removed_points, revoked_at, actor, reason)
+         SELECT *, $6::timestamptz, $7::text, $8::text
+         FROM unnest($1::bigint[], $2::integer[], $3::bigint[], $4::bigint[], $5::bigint[])",
         column(&gifts, |gift| gift.user_key),
         column(&gifts, |gift| gift.number),
         column(&gifts, |gift| gift.campaign_id),
         removed_micros,
+        removed_points,
         clock.now,
         by.actor,
         by.reason,
@@ -78,12 +89,15 @@ pub(crate) async fn revoke(
 
 /// Revokes a support gift, or one user's grant.
 pub async fn revoke_one(db: &Db, call: &Call, id: GiftId, input: &Reason) -> Result<Gift> {
-    let mut tx = db.begin_call(call);
-    let [user, clock] = tx.flight([user::lock_key(id.user), Clock::read()]).await?;
-    let user = user.optional()?.ok_or(Error::NotFound("gift"))?;
-    let by = Revoker { actor: call.actor.clone(), reason: input.reason.to_string() };
-    revoke(&mut tx, &clock.one()?, vec![user], Target::Number(id.number), by).await?;
-    tx.defer(admin_log::entry(call, "gift.revoke", id, input));
-    let gift = record::read(&mut tx, id).await?;
-    tx.finish(gift).await
+    retrying(|| async {
+        let mut tx = db.begin_call(call);
+        let [user, clock] = tx.flight([user::lock_key(id.user), Clock::read()]).await?;
+        let user = user.optional()?.ok_or(Error::NotFound("gift"))?;
+        let by = Revoker { actor: call.actor.clone(), reason: input.reason.to_string() };
+        revoke(&mut tx, &clock.one()?, vec![user], Target::Number(id.number), by).await?;
+        tx.defer(admin_log::entry(call, "gift.revoke", id, input));
+        let gift = record::read(&mut tx, id).await?;
+        tx.finish(gift).await
+    })
+    .await
 }

@@ -2,15 +2,16 @@
 
 use chrono::TimeDelta;
 use chrono_tz::Tz;
-use postgres_types::Json;
+
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::Refusal;
 use crate::access::{Access, micros};
 use crate::limits;
+use crate::settings::Clock;
 use crate::time::{Time, add_days, add_months};
-use crate::values::{Days, Months};
+use crate::values::{Amount, Days, Months};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(untagged, try_from = "Fields")]
@@ -23,6 +24,14 @@ pub enum Reward {
         #[schema(value_type = i64, minimum = 1, maximum = 120)]
         months: Months,
     },
+    Points {
+        #[schema(value_type = i64, minimum = 1, maximum = 1_000_000_000_000_i64)]
+        points: Amount,
+        /// Without it, the `default_expiry_days` setting applies.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        #[schema(value_type = Option<i64>, minimum = 1, maximum = 3660)]
+        expires_in_days: Option<Days>,
+    },
 }
 
 /// Read first, so that an error names the field and not just "no variant matched".
@@ -31,33 +40,48 @@ pub enum Reward {
 struct Fields {
     days: Option<Days>,
     months: Option<Months>,
+    points: Option<Amount>,
+    expires_in_days: Option<Days>,
 }
 
 impl TryFrom<Fields> for Reward {
     type Error = &'static str;
 
     fn try_from(fields: Fields) -> Result<Self, Self::Error> {
-        match (fields.days, fields.months) {
-            (Some(days), None) => Ok(Self::Days { days }),
-            (None, Some(months)) => Ok(Self::Months { months }),
-            _ => Err("must have exactly one of days and months"),
+        match (fields.days, fields.months, fields.points, fields.expires_in_days) {
+            (Some(days), None, None, None) => Ok(Self::Days { days }),
+            (None, Some(months), None, None) => Ok(Self::Months { months }),
+            (None, None, Some(points), expires_in_days) => {
+                Ok(Self::Points { points, expires_in_days })
+            }
+            _ => Err("must have exactly one of days, months and points; only points can expire"),
         }
     }
 }
 
-impl From<Json<Self>> for Reward {
-    fn from(stored: Json<Self>) -> Self {
-        stored.0
-    }
-}
-
 impl Reward {
+    /// How many of its unit it is.
+    pub fn size(self) -> i64 {
+        match self {
+            Self::Days { days } => days.get(),
+            Self::Months { months } => months.get(),
+            Self::Points { points, .. } => points.get(),
+        }
+    }
+
+    /// The points that it comes to now, if it is points, and their expiry.
+    pub(crate) fn points(self, clock: &Clock) -> crate::Result<Option<(i64, Option<Time>)>> {
+        let Self::Points { points, expires_in_days } = self else { return Ok(None) };
+        let stated = expires_in_days.map(|days| add_days(clock.now, days.get(), clock.zone()));
+        Ok(Some((points.get(), clock.expiry(stated)?)))
+    }
     /// Queues this reward's free time, and returns its length: calendar units from where it starts.
     pub(crate) fn extend(self, access: &mut Access, now: Time, zone: Tz) -> Result<i64, Refusal> {
         let start = access.next_start(now);
         let end = match self {
             Self::Days { days } => add_days(start, days.get(), zone),
             Self::Months { months } => add_months(start, months.get(), zone),
+            Self::Points { .. } => return Ok(0),
         };
         let length = micros(end - start);
         if access.free_left(now) + length > micros(TimeDelta::days(limits::QUEUED_DAYS)) {

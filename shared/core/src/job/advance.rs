@@ -6,7 +6,7 @@ use postgres_from_row::FromRow;
 use tokio::time::Instant;
 
 use super::control::{self, Retry};
-use super::{Hint, Job, Jobs, State, timing};
+use super::{Hint, Job, Jobs, Kind, State, timing};
 use crate::db::sql;
 use crate::ids::JobId;
 use crate::time::Time;
@@ -129,7 +129,8 @@ impl Jobs {
         let completed = tx.query(control::complete(job)).await?.optional_value::<i64>()?;
         tx.commit().await?;
         if let Some(targets) = completed {
-            tracing::info!(kind = ?job.kind, targets, "job completed");
+            let metric = (job.kind == Kind::Sweep).then_some("SweepHeartbeat");
+            tracing::info!(metric, kind = ?job.kind, targets, "job completed");
         }
         Ok(())
     }

@@ -7,9 +7,10 @@ use postgres_from_row::FromRow;
 use super::{Hint, Job, Jobs, Kind, timing};
 use crate::db::{Session, Sql, sql};
 use crate::ids::JobId;
+use crate::points::sweep;
 use crate::schema::LockSpace;
 use crate::time::Time;
-use crate::{Result, limits};
+use crate::{Call, Result, limits};
 
 pub(crate) fn create(kind: Kind, due_at: Time, max_targets: Option<i64>) -> Sql {
     sql!(
@@ -18,6 +19,13 @@ pub(crate) fn create(kind: Kind, due_at: Time, max_targets: Option<i64>) -> Sql 
         kind,
         due_at,
         max_targets,
+    )
+}
+
+pub(crate) fn create_now(kind: Kind) -> Sql {
+    sql!(
+        "INSERT INTO perks.jobs (kind, due_at) VALUES ($1, perks.now()) RETURNING *, perks.now()",
+        kind
     )
 }
 
@@ -137,8 +145,13 @@ impl Jobs {
         Ok(reply)
     }
 
+    pub(super) async fn daily(&self) -> Result<()> {
+        self.wake_open_jobs().await?;
+        sweep::start(self, &Call::by("schedule")).await.map(drop)
+    }
+
     /// Catches every job whose schedule was lost.
-    pub(super) async fn wake_open_jobs(&self) -> Result<()> {
+    async fn wake_open_jobs(&self) -> Result<()> {
         let open =
             sql!("SELECT *, perks.now() FROM perks.jobs WHERE ended_at IS NULL AND NOT paused");
         for job in self.db.query(open).await?.all::<Job>()? {

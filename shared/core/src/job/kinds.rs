@@ -1,18 +1,24 @@
 //! What each kind of job is for: whom it covers, and what it does to them.
 
 use postgres_types::{FromSql, ToSql};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use super::{Exception, Job, Worker};
 use crate::db::{Session, Sql};
+use crate::points::sweep;
 use crate::settings::Clock;
 use crate::user::User;
 use crate::{Result, campaign};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ToSql, FromSql)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ToSql, FromSql, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+#[schema(as = JobKind)]
 #[postgres(name = "job_kind", rename_all = "snake_case", allow_mismatch)]
 pub enum Kind {
     Grant,
     RevokeCampaign,
+    Sweep,
 }
 
 impl Kind {
@@ -20,6 +26,7 @@ impl Kind {
     pub(super) fn workers(self) -> (Worker, Worker) {
         match self {
             Self::Grant | Self::RevokeCampaign => (Worker::GrantProducer, Worker::GrantConsumer),
+            Self::Sweep => (Worker::ExpirySweep, Worker::ExpirySweep),
         }
     }
 
@@ -36,6 +43,7 @@ impl Job {
         match self.kind {
             Kind::Grant => campaign::work::audience(tx, self.id).await,
             Kind::RevokeCampaign => Ok(campaign::work::granted(self.id)),
+            Kind::Sweep => Ok(sweep::targets()),
         }
     }
 
@@ -49,6 +57,7 @@ impl Job {
         match self.kind {
             Kind::Grant => campaign::work::grant(tx, self.id, clock, users).await,
             Kind::RevokeCampaign => campaign::work::revoke(tx, self.id, clock, users).await,
+            Kind::Sweep => sweep::work(tx, clock, users).await,
         }
     }
 }

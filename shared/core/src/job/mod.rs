@@ -9,6 +9,7 @@ mod chunk;
 pub(crate) mod control;
 mod freeze;
 mod kinds;
+mod report;
 mod timing;
 
 use std::sync::Arc;
@@ -23,6 +24,7 @@ use tracing::Instrument;
 
 pub(crate) use self::chunk::Exception;
 pub use self::kinds::Kind;
+pub use self::report::{Report, report};
 use crate::db::{Sql, sql};
 use crate::ids::JobId;
 use crate::time::Time;
@@ -36,7 +38,7 @@ pub enum Hint {
     Advance { job: JobId },
     /// Work one chunk. `round` counts how often it has come back for locked users.
     Chunk { job: JobId, number: i32, round: u8 },
-    /// Look after every open job.
+    /// Start the sweep, and look after every open job.
     Daily,
 }
 
@@ -46,6 +48,7 @@ pub enum Hint {
 pub enum Worker {
     GrantProducer,
     GrantConsumer,
+    ExpirySweep,
 }
 
 /// Runs hints now or later: SQS and Scheduler on Lambda, tasks in `perks dev`.
@@ -65,9 +68,13 @@ pub struct Jobs {
     dispatch: Arc<dyn Dispatch>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ToSql, FromSql)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, ToSql, FromSql, Serialize, Deserialize, utoipa::ToSchema,
+)]
 #[postgres(name = "job_state", rename_all = "snake_case")]
-pub(crate) enum State {
+#[serde(rename_all = "snake_case")]
+#[schema(as = JobState)]
+pub enum State {
     Waiting,
     Freezing,
     Running,
@@ -108,7 +115,7 @@ impl Jobs {
             match hint {
                 Hint::Advance { job } => self.advance(job, deadline).await,
                 Hint::Chunk { job, number, round } => self.work_chunk(job, number, round).await,
-                Hint::Daily => self.wake_open_jobs().await,
+                Hint::Daily => self.daily().await,
             }
         };
         let out_of_time = || Err(Error::Unavailable("out of time".into()));

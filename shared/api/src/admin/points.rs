@@ -1,0 +1,168 @@
+//! Explaining and correcting points, and reports on them.
+
+use axum::Json;
+use axum::extract::State;
+use perks_core::Jobs;
+use perks_core::ids::{JobId, LotId};
+use perks_core::job::{self, Report};
+use perks_core::page::{Page, Paging};
+use perks_core::points::reads::{self, Balance, LiveLot};
+use perks_core::points::reports::{self, Expiring, Feed, Outstanding, Period};
+use perks_core::points::trace::{self, LotTrace, OrderTrace};
+use perks_core::points::writes::{self, AdjustmentIn, Totals};
+use perks_core::points::{LedgerEntry, sweep};
+use perks_core::values::{Days, Reference, UserId};
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use crate::auth::{Operator, Viewer};
+use crate::extract::{Command, IdempotencyKey, Once, Path, Query};
+use crate::problem::Reply;
+
+pub fn routes() -> OpenApiRouter<Jobs> {
+    OpenApiRouter::new()
+        .routes(routes!(inspect_balance))
+        .routes(routes!(inspect_lots))
+        .routes(routes!(get_lot))
+        .routes(routes!(trace_lot))
+        .routes(routes!(trace_order))
+        .routes(routes!(adjust_points))
+        .routes(routes!(get_outstanding))
+        .routes(routes!(list_expiring))
+        .routes(routes!(read_ledger))
+        .routes(routes!(start_sweep))
+        .routes(routes!(get_job))
+}
+
+/// Get a user's balance, as staff.
+#[utoipa::path(get, path = "/v1/admin/users/{id}/points", responses((status = OK, body = Balance)))]
+async fn inspect_balance(
+    _: Viewer,
+    State(jobs): State<Jobs>,
+    Path(id): Path<UserId>,
+) -> Reply<Balance> {
+    Ok(Json(reads::balance(&jobs.db, &id).await?))
+}
+
+/// List a user's live lots, as staff.
+#[utoipa::path(
+    get, path = "/v1/admin/users/{id}/points/lots",
+    params(Paging), responses((status = OK, body = Page<LiveLot>)),
+)]
+async fn inspect_lots(
+    _: Viewer,
+    State(jobs): State<Jobs>,
+    Path(id): Path<UserId>,
+    Query(paging): Query<Paging>,
+) -> Reply<Page<LiveLot>> {
+    Ok(Json(reads::lots(&jobs.db, &id, &paging).await?))
+}
+
+/// Get one lot, live or not.
+#[utoipa::path(
+    get, path = "/v1/admin/users/{id}/points/lots/{lot}",
+    responses((status = OK, body = LotTrace)),
+)]
+async fn get_lot(
+    _: Viewer,
+    State(jobs): State<Jobs>,
+    Path((id, lot)): Path<(UserId, LotId)>,
+) -> Reply<LotTrace> {
+    Ok(Json(trace::lot(&jobs.db, &id, lot).await?))
+}
+
+/// List where a lot's points came from and went.
+#[utoipa::path(
+    get, path = "/v1/admin/users/{id}/points/lots/{lot}/entries",
+    params(Paging), responses((status = OK, body = Page<LedgerEntry>)),
+)]
+async fn trace_lot(
+    _: Viewer,
+    State(jobs): State<Jobs>,
+    Path((id, lot)): Path<(UserId, LotId)>,
+    Query(paging): Query<Paging>,
+) -> Reply<Page<LedgerEntry>> {
+    Ok(Json(trace::lot_entries(&jobs.db, &id, lot, &paging).await?))
+}
+
+/// Get which lots an order used and got back.
+#[utoipa::path(
+    get, path = "/v1/admin/users/{id}/points/orders/{order}",
+    responses((status = OK, body = OrderTrace)),
+)]
+async fn trace_order(
+    _: Viewer,
+    State(jobs): State<Jobs>,
+    Path((id, order)): Path<(UserId, Reference)>,
+) -> Reply<OrderTrace> {
+    Ok(Json(trace::order(&jobs.db, &id, &order).await?))
+}
+
+/// Correct a user's points, up or down.
+#[utoipa::path(
+    post, path = "/v1/admin/users/{id}/points/adjust",
+    params(IdempotencyKey), request_body = AdjustmentIn, responses((status = OK, body = Totals)),
+)]
+async fn adjust_points(
+    State(jobs): State<Jobs>,
+    Path(id): Path<UserId>,
+    post: Once<Operator, AdjustmentIn>,
+) -> Reply<Totals> {
+    Ok(Json(writes::adjust(&jobs.db, &post.call, &id, &post.body).await?))
+}
+
+/// Get all live points, by month of expiry.
+#[utoipa::path(
+    get, path = "/v1/admin/points/outstanding",
+    responses((status = OK, body = Outstanding)),
+)]
+async fn get_outstanding(_: Viewer, State(jobs): State<Jobs>) -> Reply<Outstanding> {
+    Ok(Json(reports::outstanding(&jobs.db).await?))
+}
+
+/// List the users whose points expire soon.
+#[utoipa::path(
+    get, path = "/v1/admin/points/expiring",
+    params(Within, Paging), responses((status = OK, body = Page<Expiring>)),
+)]
+async fn list_expiring(
+    _: Viewer,
+    State(jobs): State<Jobs>,
+    Query(within): Query<Within>,
+    Query(paging): Query<Paging>,
+) -> Reply<Page<Expiring>> {
+    Ok(Json(reports::expiring(&jobs.db, within.days, &paging).await?))
+}
+
+/// Read everyone's ledger in the order written. Reading on from a cursor never misses an entry.
+#[utoipa::path(
+    get, path = "/v1/admin/points/ledger",
+    params(Period, Paging), responses((status = OK, body = Feed)),
+)]
+async fn read_ledger(
+    _: Viewer,
+    State(jobs): State<Jobs>,
+    Query(period): Query<Period>,
+    Query(paging): Query<Paging>,
+) -> Reply<Feed> {
+    Ok(Json(reports::feed(&jobs.db, period, &paging).await?))
+}
+
+/// Start a sweep now, to book what has expired.
+#[utoipa::path(post, path = "/v1/admin/points/sweep", responses((status = OK, body = Report)))]
+async fn start_sweep(State(jobs): State<Jobs>, post: Command<Operator>) -> Reply<Report> {
+    Ok(Json(sweep::start(&jobs, &post.call).await?))
+}
+
+/// Get the progress of a sweep, a recall or another job.
+#[utoipa::path(get, path = "/v1/admin/jobs/{id}", responses((status = OK, body = Report)))]
+async fn get_job(_: Viewer, State(jobs): State<Jobs>, Path(id): Path<JobId>) -> Reply<Report> {
+    Ok(Json(job::report(&jobs.db, id).await?))
+}
+
+#[derive(serde::Deserialize, utoipa::IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Within {
+    #[param(value_type = i64, minimum = 1, maximum = 3660)]
+    days: Days,
+}

@@ -1,0 +1,148 @@
+//! A checkout's calls, and a user's own view of their points.
+
+use axum::Json;
+use axum::extract::State;
+use perks_core::Db;
+use perks_core::page::{Page, Paging};
+use perks_core::points::reads::{self, Balance, LiveLot};
+use perks_core::points::writes::{self, EarnIn, Refund, ReversalIn, SpendIn, Spent, Totals};
+use perks_core::points::{LedgerEntry, OwnEntry};
+use perks_core::values::UserId;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use crate::auth::{AppUser, Backend};
+use crate::extract::{IdempotencyKey, Once, Path, Query};
+use crate::problem::Reply;
+
+pub fn routes() -> OpenApiRouter<Db> {
+    OpenApiRouter::new()
+        .routes(routes!(get_balance))
+        .routes(routes!(list_lots))
+        .routes(routes!(list_entries))
+        .routes(routes!(earn_points))
+        .routes(routes!(spend_points))
+        .routes(routes!(refund_points))
+        .routes(routes!(claw_back_points))
+        .routes(routes!(get_my_balance))
+        .routes(routes!(list_my_lots))
+        .routes(routes!(list_my_entries))
+}
+
+/// Get a user's balance.
+#[utoipa::path(get, path = "/v1/users/{id}/points", responses((status = OK, body = Balance)))]
+async fn get_balance(_: Backend, State(db): State<Db>, Path(id): Path<UserId>) -> Reply<Balance> {
+    Ok(Json(reads::balance(&db, &id).await?))
+}
+
+/// List a user's live lots, in spending order.
+#[utoipa::path(
+    get, path = "/v1/users/{id}/points/lots",
+    params(Paging), responses((status = OK, body = Page<LiveLot>)),
+)]
+async fn list_lots(
+    _: Backend,
+    State(db): State<Db>,
+    Path(id): Path<UserId>,
+    Query(paging): Query<Paging>,
+) -> Reply<Page<LiveLot>> {
+    Ok(Json(reads::lots(&db, &id, &paging).await?))
+}
+
+/// List a user's ledger, newest first.
+#[utoipa::path(
+    get, path = "/v1/users/{id}/points/ledger",
+    params(Paging), responses((status = OK, body = Page<LedgerEntry>)),
+)]
+async fn list_entries(
+    _: Backend,
+    State(db): State<Db>,
+    Path(id): Path<UserId>,
+    Query(paging): Query<Paging>,
+) -> Reply<Page<LedgerEntry>> {
+    Ok(Json(reads::ledger(&db, &id, &paging).await?))
+}
+
+/// Add points. They repay any debt first.
+#[utoipa::path(
+    post, path = "/v1/users/{id}/points/earn",
+    params(IdempotencyKey), request_body = EarnIn, responses((status = OK, body = Totals)),
+)]
+async fn earn_points(
+    State(db): State<Db>,
+    Path(id): Path<UserId>,
+    post: Once<Backend, EarnIn>,
+) -> Reply<Totals> {
+    Ok(Json(writes::earn(&db, &post.call, &id, &post.body).await?))
+}
+
+/// Spend points on an order, soonest expiry first.
+#[utoipa::path(
+    post, path = "/v1/users/{id}/points/spend",
+    params(IdempotencyKey), request_body = SpendIn, responses((status = OK, body = Spent)),
+)]
+async fn spend_points(
+    State(db): State<Db>,
+    Path(id): Path<UserId>,
+    post: Once<Backend, SpendIn>,
+) -> Reply<Spent> {
+    Ok(Json(writes::spend(&db, &post.call, &id, &post.body).await?))
+}
+
+/// Give back what an order spent, with the expiry that it had.
+#[utoipa::path(
+    post, path = "/v1/users/{id}/points/refund",
+    params(IdempotencyKey), request_body = ReversalIn, responses((status = OK, body = Refund)),
+)]
+async fn refund_points(
+    State(db): State<Db>,
+    Path(id): Path<UserId>,
+    post: Once<Backend, ReversalIn>,
+) -> Reply<Refund> {
+    Ok(Json(writes::refund(&db, &post.call, &id, &post.body).await?))
+}
+
+/// Take back what an order earned. What has been spent becomes debt.
+#[utoipa::path(
+    post, path = "/v1/users/{id}/points/clawback",
+    params(IdempotencyKey), request_body = ReversalIn, responses((status = OK, body = Totals)),
+)]
+async fn claw_back_points(
+    State(db): State<Db>,
+    Path(id): Path<UserId>,
+    post: Once<Backend, ReversalIn>,
+) -> Reply<Totals> {
+    Ok(Json(writes::claw_back(&db, &post.call, &id, &post.body).await?))
+}
+
+/// Get my balance.
+#[utoipa::path(get, path = "/v1/me/points", responses((status = OK, body = Balance)))]
+async fn get_my_balance(AppUser(me): AppUser, State(db): State<Db>) -> Reply<Balance> {
+    Ok(Json(reads::balance(&db, &me).await?))
+}
+
+/// List my live lots, in spending order.
+#[utoipa::path(
+    get, path = "/v1/me/points/lots",
+    params(Paging), responses((status = OK, body = Page<LiveLot>)),
+)]
+async fn list_my_lots(
+    AppUser(me): AppUser,
+    State(db): State<Db>,
+    Query(paging): Query<Paging>,
+) -> Reply<Page<LiveLot>> {
+    Ok(Json(reads::lots(&db, &me, &paging).await?))
+}
+
+/// List my ledger, newest first.
+#[utoipa::path(
+    get, path = "/v1/me/points/ledger",
+    params(Paging), responses((status = OK, body = Page<OwnEntry>)),
+)]
+async fn list_my_entries(
+    AppUser(me): AppUser,
+    State(db): State<Db>,
+    Query(paging): Query<Paging>,
+) -> Reply<Page<OwnEntry>> {
+    Ok(Json(reads::ledger(&db, &me, &paging).await?.map(OwnEntry::from)))
+}

@@ -1,0 +1,66 @@
+-- check: a wallet's ledger sums to what is in its lots, less its debt
+SELECT 'user ' || coalesce(id, 'key ' || key)
+FROM perks.users
+FULL JOIN (SELECT user_key AS key, sum(amount) AS booked FROM perks.ledger GROUP BY 1) AS ledger USING (key)
+FULL JOIN (SELECT user_key AS key, sum(remaining) AS held FROM perks.lots GROUP BY 1) AS lots USING (key)
+WHERE coalesce(booked, 0) IS DISTINCT FROM coalesce(held, 0) - debt;
+
+-- check: nobody in debt has points to spend
+SELECT 'user ' || id FROM perks.users
+WHERE debt > 0 AND EXISTS (
+    SELECT FROM perks.dated_lots
+    WHERE user_key = key AND live AND coalesce(expires_at, 'infinity') > (SELECT perks.now())
+);
+
+-- check: a lot holds exactly what the ledger moved into and out of it
+SELECT 'lot ' || number || ' of user key ' || user_key
+FROM perks.lots
+FULL JOIN (
+    SELECT user_key, lot AS number, sum(moved.amount - coalesce(repaid, 0)) AS net,
+           -sum(moved.amount) FILTER (WHERE kind = 'EXPIRED') AS lapsed
+    FROM perks.ledger, jsonb_to_recordset(moves) AS moved (lot integer, amount bigint, repaid bigint)
+    GROUP BY 1, 2
+) AS moves USING (user_key, number)
+WHERE (remaining, expired) IS DISTINCT FROM (coalesce(net, 0), coalesce(lapsed, 0));
+
+-- check: a lot holds no more than it began with, and its number is within its user's count
+SELECT 'lot ' || number || ' of user ' || id
+FROM perks.lots JOIN perks.users ON key = user_key
+WHERE remaining + expired > original OR number > lot_count;
+
+-- check: an entry has the sign of its kind, and its moves add up to it
+SELECT 'entry ' || id
+FROM perks.ledger, LATERAL (
+    SELECT coalesce(sum(amount), 0) AS moved FROM jsonb_to_recordset(moves) AS moves (amount bigint)
+) AS total
+WHERE (kind IN ('EARN', 'REFUND')) <> (amount > 0)
+   -- What a clawback could not take became debt.
+   OR moves IS NOT NULL AND (moved < amount OR moved > amount AND kind <> 'CLAWBACK');
+
+-- check: points were spent only before their expiry, and expired only after it
+SELECT 'entry ' || id
+FROM perks.ledger, jsonb_to_recordset(moves) AS moved (expires_at timestamptz)
+WHERE kind = 'USE' AND expires_at <= created_at
+   OR kind = 'EXPIRED' AND coalesce(expires_at, 'infinity') > created_at;
+
+-- check: an order earns once, and has no more refunded or clawed back than it spent or earned
+SELECT 'order ' || order_id || ' of user key ' || user_key
+FROM perks.ledger
+WHERE order_id IS NOT NULL
+GROUP BY user_key, order_id
+HAVING bool_and(moves IS NOT NULL) AND (
+    count(*) FILTER (WHERE kind = 'EARN') > 1
+    OR sum(amount) FILTER (WHERE kind IN ('USE', 'REFUND')) NOT BETWEEN coalesce(min(amount) FILTER (WHERE kind = 'USE'), 0) AND 0
+    OR sum(amount - coalesce(waived, 0)) FILTER (WHERE kind IN ('EARN', 'CLAWBACK')) < 0
+);
+
+-- check: a gift of points has its lot, which has nothing to spend once the gift is revoked
+SELECT 'gift ' || gifts.user_key || '-' || gifts.number
+FROM perks.gifts
+LEFT JOIN perks.dated_lots AS lots ON lots.user_key = gifts.user_key AND lots.number = lot_number
+LEFT JOIN perks.revocations ON revocations.user_key = gifts.user_key AND gift_number = gifts.number
+WHERE reward ? 'points' AND (
+    original IS DISTINCT FROM (reward ->> 'points')::bigint
+    OR revoked <> (revoked_at IS NOT NULL)
+    OR live AND coalesce(expires_at, 'infinity') > revoked_at
+);

@@ -1,0 +1,38 @@
+//! A job's progress, for work that has no record of its own to show it on.
+
+use chrono::{DateTime, Utc};
+use postgres_from_row::FromRow;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{Kind, State};
+use crate::db::{Sql, sql};
+use crate::ids::JobId;
+use crate::{Db, Error, Result};
+
+#[derive(Clone, Debug, FromRow, Serialize, Deserialize, ToSchema)]
+#[schema(as = JobReport)]
+pub struct Report {
+    pub id: JobId,
+    pub kind: Kind,
+    pub state: State,
+    pub paused: bool,
+    pub pause_reason: Option<String>,
+    /// How many users it covers; null until they are known.
+    pub targets: Option<i64>,
+    #[from_row(rename = "todo")]
+    pub pending: i64,
+    pub failed: i64,
+    pub due_at: DateTime<Utc>,
+    pub ended_at: Option<DateTime<Utc>>,
+}
+
+impl Report {
+    pub(crate) fn read(id: JobId) -> Sql {
+        sql!("SELECT * FROM perks.job_tallies WHERE id = $1", id)
+    }
+}
+
+pub async fn report(db: &Db, id: JobId) -> Result<Report> {
+    db.query(Report::read(id)).await?.optional()?.ok_or(Error::NotFound("job"))
+}

@@ -1,0 +1,87 @@
+//! Where an order stands, worked out from its ledger entries.
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{EntryKind, LedgerEntry, Move, entries};
+use crate::db::Sql;
+use crate::ids::LotId;
+use crate::values::{Reference, UserId};
+
+/// What an order took from one lot.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Usage {
+    pub lot_id: Option<LotId>,
+    pub amount: i64,
+    pub refunded: i64,
+    /// The lot's expiry when the order was placed.
+    pub expires_at: Option<DateTime<Utc>>,
+}
+
+impl From<&Move> for Usage {
+    fn from(taken: &Move) -> Self {
+        Self {
+            lot_id: Some(taken.lot),
+            amount: -taken.amount,
+            refunded: 0,
+            expires_at: taken.expires_at,
+        }
+    }
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Order {
+    pub earned: i64,
+    /// The lot that its earn made.
+    pub lot: Option<LotId>,
+    /// What clawbacks have asked for, and how much of that was set against expired points.
+    pub clawed_back: i64,
+    pub waived: i64,
+    /// Of its latest spend, in the order taken.
+    pub usages: Vec<Usage>,
+}
+
+impl Order {
+    pub fn read(user: &UserId, order: Option<&Reference>) -> Sql {
+        entries!(
+            "WHERE user_key = (SELECT key FROM perks.users WHERE id = $1) AND order_id = $2 ORDER BY id + 0",
+            user.clone(),
+            order.cloned(),
+        )
+    }
+
+    pub fn of(entries: &[LedgerEntry]) -> Self {
+        let mut order = Self::default();
+        let mut refunded = 0;
+        for entry in entries {
+            match entry.kind {
+                EntryKind::Earn => {
+                    order.earned += entry.amount;
+                    order.lot = entry.moves.first().map(|credit| credit.lot);
+                }
+                // It could spend again only because its earlier spend was refunded in full.
+                EntryKind::Use => {
+                    order.usages = entry.moves.iter().map(Usage::from).collect();
+                    refunded = 0;
+                }
+                EntryKind::Refund => refunded += entry.amount,
+                EntryKind::Clawback => {
+                    order.clawed_back += entry.waived - entry.amount;
+                    order.waived += entry.waived;
+                }
+                EntryKind::Expired => {}
+            }
+        }
+        // Refunds walk the usages backwards, so their total says which were refunded.
+        for usage in order.usages.iter_mut().rev() {
+            usage.refunded = refunded.min(usage.amount);
+            refunded -= usage.refunded;
+        }
+        order
+    }
+
+    pub fn refundable(&self) -> i64 {
+        self.usages.iter().map(|usage| usage.amount - usage.refunded).sum()
+    }
+}

@@ -1,0 +1,18 @@
+-- A whole spend, if user $1 is still at version $2 and no other call holds the idempotency key.
+-- The subqueries hide the arrays' sizes from the planner, which would otherwise plan every call anew.
+WITH locked AS (
+    UPDATE perks.users SET version = version + 1
+    WHERE key = $1 AND version = $2 AND pg_try_advisory_xact_lock($3)
+      AND set_config('lock_timeout', '1s', true) IS NOT NULL
+    RETURNING key
+), taken AS (
+    UPDATE perks.lots
+    SET remaining = ($5::bigint[])[array_position($4, number)],
+        live = ($5::bigint[])[array_position($4, number)] > 0
+    WHERE user_key = (SELECT key FROM locked) AND number = ANY((SELECT $4::integer[])::integer[])
+), booked AS (
+    INSERT INTO perks.ledger (user_key, kind, created_at, amount, moves, order_id, actor)
+    SELECT key, 'USE', $6, $7, $8, $9, $10 FROM locked
+)
+INSERT INTO perks.idempotency (key_hash, request_hash, reply) SELECT $11, $12, $13 FROM locked
+RETURNING true

@@ -1,0 +1,253 @@
+//! The rules of points. A wallet is loaded under its user's lock, changed here, and then stored.
+
+use std::collections::BTreeSet;
+
+use postgres_from_row::FromRow;
+
+use super::entry::Entry;
+use super::lot::Lot;
+use super::order::Order;
+use super::{EntryKind, Memo, Move, Refusal, Usage};
+use crate::ids::LotId;
+use crate::limits;
+use crate::time::Time;
+use crate::user::User;
+
+/// The part of a wallet that is on the user's row.
+#[derive(Clone, Copy, Debug, Default, FromRow)]
+pub(crate) struct Purse {
+    /// Above zero only while there is nothing to spend.
+    pub debt: i64,
+    pub lot_count: i32,
+}
+
+pub(crate) struct Wallet {
+    pub user: User,
+    pub now: Time,
+    /// Those that the operation can touch, by number. The balance needs every live one.
+    pub(super) lots: Vec<Lot>,
+    /// Lots above this number are new.
+    pub(super) stored_lots: i32,
+    /// The numbers of the stored lots that have changed.
+    pub(super) changed: BTreeSet<i32>,
+    pub(super) entries: Vec<Entry>,
+}
+
+pub(crate) struct Refunded {
+    pub refunded: i64,
+    pub expired: i64,
+    pub revoked: i64,
+}
+
+impl Wallet {
+    pub fn new(user: User, now: Time) -> Self {
+        let stored_lots = user.purse.lot_count;
+        Self {
+            user,
+            now,
+            lots: Vec::new(),
+            stored_lots,
+            changed: BTreeSet::new(),
+            entries: Vec::new(),
+        }
+    }
+
+    pub fn balance(&self) -> i64 {
+        self.lots.iter().map(|lot| lot.spendable(self.now)).sum()
+    }
+
+    pub fn earn(
+        &mut self,
+        amount: i64,
+        expires_at: Option<Time>,
+        memo: Memo,
+    ) -> Result<LotId, Refusal> {
+        if self.balance() + amount > limits::BALANCE {
+            return Err(Refusal::BalanceLimit);
+        }
+        let lot = self.open_lot(Lot {
+            original: amount,
+            created_at: self.now,
+            expires_at,
+            ..Lot::default()
+        });
+        let credit = self.credit(lot, amount);
+        self.book(EntryKind::Earn, vec![credit], memo);
+        Ok(lot)
+    }
+
+    /// A spend, or a staff adjustment downwards. Neither makes debt.
+    pub fn withdraw(
+        &mut self,
+        kind: EntryKind,
+        amount: i64,
+        memo: Memo,
+    ) -> Result<Vec<Usage>, Refusal> {
+        let balance = self.balance();
+        if amount > balance {
+            return Err(Refusal::InsufficientPoints { balance });
+        }
+        let moves = self.take_in_spending_order(amount, self.now);
+        let usages = moves.iter().map(Usage::from).collect();
+        self.book(kind, moves, memo);
+        Ok(usages)
+    }
+
+    /// Walks the order's usages backwards into the lots that they came from. A part whose lot has
+    /// since expired or been revoked comes back, repays any debt, and leaves again.
+    pub fn refund(
+        &mut self,
+        order: &Order,
+        amount: Option<i64>,
+        memo: Memo,
+    ) -> Result<Refunded, Refusal> {
+        let left = order.refundable();
+        let refunded = amount.unwrap_or(left);
+        if left == 0 || refunded > left {
+            return Err(Refusal::RefundExceedsSpend { left });
+        }
+        let (mut owed, mut credits) = (refunded, Vec::new());
+        for usage in order.usages.iter().rev() {
+            let part = owed.min(usage.amount - usage.refunded);
+            if part > 0 {
+                let lot = self.lot_to_refund(usage, part);
+                credits.push(self.credit(lot, part));
+                owed -= part;
+            }
+        }
+        self.book(EntryKind::Refund, credits.clone(), memo.clone());
+
+        let (mut expiries, mut takebacks) = (Vec::new(), Vec::new());
+        for credit in credits.into_iter().filter(|credit| credit.amount > credit.repaid) {
+            let kept = credit.amount - credit.repaid;
+            if self.lot(credit.lot).revoked {
+                takebacks.push(self.take(credit.lot, kept));
+            } else if self.lot(credit.lot).has_expired(self.now) {
+                expiries.push(self.lapse(credit.lot, kept));
+            }
+        }
+        // Without the order's id, so that it does not count against what the order earned.
+        let revoked =
+            -self.book(EntryKind::Clawback, takebacks, Memo { order_id: None, ..memo.clone() });
+        let expired = -self.book(EntryKind::Expired, expiries, memo);
+        Ok(Refunded { refunded, expired, revoked })
+    }
+
+    fn lot_to_refund(&mut self, usage: &Usage, _part: i64) -> LotId {
+        usage.lot_id.expect("a usage has its lot")
+    }
+
+    /// Takes back an order's earn: from its lot, then against what expired of that lot (which takes
+    /// nothing), then from other lots. The rest is debt.
+    pub fn claw_back(
+        &mut self,
+        order: &Order,
+        amount: Option<i64>,
+        memo: Memo,
+    ) -> Result<(), Refusal> {
+        let left = order.earned - order.clawed_back;
+        let asked = amount.unwrap_or(left);
+        if left <= 0 || asked > left {
+            return Err(Refusal::ClawbackExceedsEarn { left: left.max(0) });
+        }
+        self.expire();
+        let (mut owed, mut waived, mut moves) = (asked, 0, Vec::new());
+        if let Some(lot) = order.lot {
+            let own = owed.min(self.lot(lot).remaining);
+            moves.extend((own > 0).then(|| self.take(lot, own)));
+            waived = (owed - own).min(self.lot(lot).expired - order.waived);
+            owed -= own + waived;
+        }
+        let others = self.take_in_spending_order(owed, self.now);
+        self.user.purse.debt += owed + total(&others);
+        moves.extend(others);
+        let (kind, waived_part) = (EntryKind::Clawback, Some(waived).filter(|&waived| waived > 0));
+        self.entries.push(Entry { kind, amount: waived - asked, waived: waived_part, moves, memo });
+        Ok(())
+    }
+
+    /// Takes what is left of a gift's lot, and returns how much that was. It makes no debt.
+    pub fn revoke(&mut self, lot: LotId, memo: Memo) -> i64 {
+        self.lot_mut(lot).revoked = true;
+        let left = self.lot(lot).spendable(self.now);
+        let moves = Vec::from_iter((left > 0).then(|| self.take(lot, left)));
+        -self.book(EntryKind::Clawback, moves, memo)
+    }
+
+    /// Books everything that has expired, as one entry.
+    pub fn expire(&mut self) {
+        let due = self.lots.iter().filter(|lot| lot.remaining > 0 && lot.has_expired(self.now));
+        let due: Vec<_> = due.map(|lot| (LotId(lot.number), lot.remaining)).collect();
+        let moves = due.into_iter().map(|(lot, amount)| self.lapse(lot, amount)).collect();
+        self.book(EntryKind::Expired, moves, Memo::default());
+    }
+
+    /// Adds an empty lot.
+    pub(super) fn open_lot(&mut self, lot: Lot) -> LotId {
+        self.user.purse.lot_count += 1;
+        let number = self.user.purse.lot_count;
+        self.lots.push(Lot { user_key: self.user.key, number, ..lot });
+        LotId(number)
+    }
+
+    /// Any credit repays debt first.
+    pub(super) fn credit(&mut self, lot: LotId, amount: i64) -> Move {
+        let repaid = amount.min(self.user.purse.debt);
+        self.user.purse.debt -= repaid;
+        let target = self.lot_mut(lot);
+        target.remaining += amount - repaid;
+        Move { lot, amount, repaid, expires_at: target.expires_at }
+    }
+
+    pub(super) fn take(&mut self, lot: LotId, amount: i64) -> Move {
+        let source = self.lot_mut(lot);
+        source.remaining -= amount;
+        Move { lot, amount: -amount, repaid: 0, expires_at: source.expires_at }
+    }
+
+    fn lapse(&mut self, lot: LotId, amount: i64) -> Move {
+        self.lot_mut(lot).expired += amount;
+        self.take(lot, amount)
+    }
+
+    /// Takes as much of `amount` as there is to spend at that time.
+    pub(super) fn take_in_spending_order(&mut self, mut amount: i64, at: Time) -> Vec<Move> {
+        let mut lots: Vec<_> = self.lots.iter().filter(|lot| lot.spendable(at) > 0).collect();
+        lots.sort_unstable_by_key(|lot| lot.spending_order());
+        let parts = lots.into_iter().map_while(|lot| {
+            let part = amount.min(lot.remaining);
+            amount -= part;
+            (part > 0).then_some((LotId(lot.number), part))
+        });
+        parts.collect::<Vec<_>>().into_iter().map(|(lot, part)| self.take(lot, part)).collect()
+    }
+
+    /// Books the moves, if there are any, and returns their sum.
+    fn book(&mut self, kind: EntryKind, moves: Vec<Move>, memo: Memo) -> i64 {
+        let amount = total(&moves);
+        if !moves.is_empty() {
+            self.entries.push(Entry { kind, amount, waived: None, moves, memo });
+        }
+        amount
+    }
+
+    pub(super) fn position(&self, number: i32) -> Result<usize, usize> {
+        self.lots.binary_search_by_key(&number, |lot| lot.number)
+    }
+
+    fn lot(&self, lot: LotId) -> &Lot {
+        &self.lots[self.position(lot.0).expect("a lot is loaded before it is used")]
+    }
+
+    pub(super) fn lot_mut(&mut self, lot: LotId) -> &mut Lot {
+        if lot.0 <= self.stored_lots {
+            self.changed.insert(lot.0);
+        }
+        let position = self.position(lot.0).expect("a lot is loaded before it is used");
+        &mut self.lots[position]
+    }
+}
+
+pub(super) fn total(moves: &[Move]) -> i64 {
+    moves.iter().map(|change| change.amount).sum()
+}
