@@ -204,7 +204,7 @@ Resources:
       # Even a function that cannot answer holds the stack for this long, and not for an hour.
       ServiceTimeout: 660
       # A change to either runs the function again. A test keeps the version in step with migrations/.
-      SchemaVersion: 5
+      SchemaVersion: 6
       TimeZone: !Ref TimeZone
       # These are named only so that they are there first, and are deleted last.
       Needs: !If [NewDatabase, [!Ref DatabaseWriter, !Ref S3Endpoint, !Ref SubnetARoutes, !Ref SubnetBRoutes], [!Ref DatabaseHost, !Ref DatabaseName]]
@@ -217,6 +217,23 @@ Resources:
       BuildProperties: {Binary: app-api}
     Properties:
       FunctionName: !Sub ${AWS::StackName}-app-api
+      ReservedConcurrentExecutions: !If [ReserveApi, !Ref ApiConcurrency, !Ref AWS::NoValue]
+      Policies: [!Ref MayLogIn]
+      Events:
+        StayActive:
+          Type: ScheduleV2
+          Properties:
+            ScheduleExpression: rate(7 days)
+            Input: '{"version": "2.0", "rawPath": "/health", "requestContext": {"timeEpoch": 0, "http": {"method": "GET"}}}'
+
+  CouponRedeem:
+    Type: AWS::Serverless::Function
+    DependsOn: Migration
+    Metadata:
+      BuildMethod: rust-cargolambda
+      BuildProperties: {Binary: coupon-redeem}
+    Properties:
+      FunctionName: !Sub ${AWS::StackName}-coupon-redeem
       ReservedConcurrentExecutions: !If [ReserveApi, !Ref ApiConcurrency, !Ref AWS::NoValue]
       Policies: [!Ref MayLogIn]
       Events:
@@ -461,13 +478,15 @@ Resources:
 
   Stage:
     Type: AWS::ApiGatewayV2::Stage
-    DependsOn: [AdminRoute]
+    DependsOn: [AdminRoute, RedeemRoute, MyRedeemRoute]
     Properties:
       ApiId: !Ref Api
       StageName: $default
       AutoDeploy: true
       DefaultRouteSettings: {ThrottlingRateLimit: !Ref ApiRateLimit, ThrottlingBurstLimit: 100}
       RouteSettings:
+        POST /v1/users/{id}/coupons/redeem: {ThrottlingRateLimit: 200, ThrottlingBurstLimit: 50}
+        POST /v1/me/coupons/redeem: {ThrottlingRateLimit: 200, ThrottlingBurstLimit: 50}
         ANY /v1/admin/{proxy+}: {ThrottlingRateLimit: 50, ThrottlingBurstLimit: 20}
 
   UserTokens:
@@ -555,6 +574,38 @@ Resources:
       ApiId: !Ref Api
       RouteKey: ANY /v1/admin/{proxy+}
       Target: !Sub integrations/${AdminApiIntegration}
+
+  CouponRedeemIntegration:
+    Type: AWS::ApiGatewayV2::Integration
+    Properties:
+      ApiId: !Ref Api
+      IntegrationType: AWS_PROXY
+      IntegrationUri: !Sub arn:${AWS::Partition}:apigateway:${AWS::Region}:lambda:path/2015-03-31/functions/${CouponRedeem.Arn}/invocations
+      PayloadFormatVersion: "2.0"
+
+  CouponRedeemPermission:
+    Type: AWS::Lambda::Permission
+    Properties:
+      FunctionName: !Ref CouponRedeem
+      Action: lambda:InvokeFunction
+      Principal: apigateway.amazonaws.com
+      SourceArn: !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${Api}/*
+
+  RedeemRoute:
+    Type: AWS::ApiGatewayV2::Route
+    Properties:
+      ApiId: !Ref Api
+      RouteKey: POST /v1/users/{id}/coupons/redeem
+      Target: !Sub integrations/${CouponRedeemIntegration}
+
+  MyRedeemRoute:
+    Type: AWS::ApiGatewayV2::Route
+    Properties:
+      ApiId: !Ref Api
+      RouteKey: POST /v1/me/coupons/redeem
+      Target: !Sub integrations/${CouponRedeemIntegration}
+      AuthorizationType: !If [HasIssuer, JWT, NONE]
+      AuthorizerId: !If [HasIssuer, !Ref UserTokens, !Ref AWS::NoValue]
 
   # ---- A new database, and a private network for it ----
 

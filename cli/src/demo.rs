@@ -8,6 +8,8 @@ use chrono_tz::Asia::Seoul;
 use indicatif::HumanCount;
 use perks_core::access::Standing;
 use perks_core::campaign::{Campaign, Explanation, Preview, Status};
+use perks_core::coupon::batch::Batch;
+use perks_core::coupon::recall::Recalled;
 use perks_core::time::Time;
 use serde_json::{Value, json};
 
@@ -31,6 +33,7 @@ pub async fn run(args: Args) -> Result<()> {
     import_payments(&client, args.users).await?;
     run_campaign(&client).await?;
     spend_points(&client).await?;
+    redeem_and_recall(&client).await?;
 
     println!("\n{}", audit::verdict(&perks_core::audit::run(&stack.db).await?)?);
     println!("Next: `perks dev` serves the same API for you to try.");
@@ -108,6 +111,34 @@ async fn spend_points(client: &Client) -> Result<()> {
         (&refund["refunded"], &refund["expired"], &refund["balance"]);
     println!(
         "  It is cancelled: {refunded} come back, of which {expired} have expired. Balance {balance}."
+    );
+    Ok(())
+}
+
+async fn redeem_and_recall(client: &Client) -> Result<()> {
+    println!("\nCoupons: 1,000 codes for 7 free days");
+    let batch =
+        json!({ "name": "Autumn fair", "reward": { "days": 7 }, "count": 1_000, "prefix": "FALL" });
+    let id = client.post::<Batch>(&["admin", "coupon-batches"], &batch).await?.id.to_string();
+    let codes: Value = client.get(&["admin", "coupon-batches", &id, "codes"]).await?;
+    let typed =
+        codes["data"][0]["code"].as_str().unwrap_or_default().to_lowercase().replace('-', " ");
+    let redeemed: Standing =
+        client.post(&["users", "user-5", "coupons", "redeem"], &json!({ "code": typed })).await?;
+    println!(
+        "  user-5 types \"{typed}\": tier {}, until {}.",
+        redeemed.tier,
+        day(redeemed.access_until)
+    );
+
+    let recall = json!({ "scope": "all", "reason": "The codes leaked" });
+    let recalled: Recalled =
+        client.post(&["admin", "coupon-batches", &id, "revoke"], &recall).await?;
+    progress::follow_job(client, "Recalling", recalled.job_id).await?;
+    let after: Standing = client.get(&["users", "user-5", "tier"]).await?;
+    println!(
+        "  The batch leaks and is recalled: {} codes disabled, and user-5 is {} again.",
+        recalled.disabled, after.tier
     );
     Ok(())
 }

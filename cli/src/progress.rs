@@ -2,9 +2,11 @@
 
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use perks_core::campaign::{Campaign, Status};
+use perks_core::ids::JobId;
+use perks_core::job::Report;
 
 use crate::client::Client;
 
@@ -39,5 +41,29 @@ pub async fn follow(client: &Client, mut campaign: Campaign) -> Result<Campaign>
         bar.set_position((length - left) as u64);
         tokio::time::sleep(POLL).await;
         campaign = client.get(&["admin", "campaigns", &campaign.id.to_string()]).await?;
+    }
+}
+
+/// Follows a job, if there is one, until it has been through all its users.
+pub async fn follow_job(client: &Client, label: &'static str, job: Option<JobId>) -> Result<()> {
+    let Some(id) = job.map(|id| id.to_string()) else { return Ok(()) };
+    let bar = bar(label, 1);
+    loop {
+        let job: Report = client.get(&["admin", "jobs", &id]).await?;
+        match job.targets {
+            _ if job.paused => {
+                bail!("job {id} is paused. {}", job.pause_reason.unwrap_or_default())
+            }
+            Some(_) if job.pending == 0 && job.failed > 0 => {
+                bail!("job {id} failed for {} users", job.failed)
+            }
+            _ if job.ended_at.is_some() => return Ok(()),
+            Some(targets) => {
+                bar.set_length(targets as u64);
+                bar.set_position((targets - job.pending) as u64);
+            }
+            None => {}
+        }
+        tokio::time::sleep(POLL).await;
     }
 }

@@ -3,6 +3,7 @@
 //! `cargo bench` runs them all; `cargo bench -- campaign import` runs those named.
 
 mod campaign;
+mod coupons;
 mod import;
 mod lab;
 mod load;
@@ -36,5 +37,11 @@ async fn main() {
     }
     if wanted("points-campaign") {
         points::granting(&lab).await;
+    }
+    if wanted("issue") {
+        coupons::issuing(&lab).await;
+    }
+    if wanted("redeem") {
+        coupons::redeeming(&lab).await;
     }
 }

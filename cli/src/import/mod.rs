@@ -2,6 +2,7 @@
 
 mod spool;
 
+use std::cell::Cell;
 use std::fs::File;
 use std::io::{Seek, Write};
 use std::path::PathBuf;
@@ -11,7 +12,8 @@ use indicatif::HumanCount;
 use perks_core::access::billing::UserRow;
 use perks_core::access::payments::PaymentRow;
 use perks_core::campaign::lists::{List, MemberRow};
-use perks_core::values::Imported;
+use perks_core::coupon::import::{CodeRow, CodesImported, Collision};
+use perks_core::values::{Imported, Piece};
 use perks_files::{Options, Row};
 use serde::Serialize;
 use serde_json::json;
@@ -28,12 +30,17 @@ enum Kind {
     Payments,
     /// user_id; prints the id of the list last
     List,
+    /// code, status (UNUSED, USED or DISABLED), and any of used, disabled; needs --batch
+    Codes,
 }
 
 #[derive(clap::Args)]
 pub struct Args {
     kind: Kind,
     file: PathBuf,
+    /// The coupon batch that codes go into
+    #[arg(long, value_name = "ID", required_if_eq("kind", "codes"))]
+    batch: Option<String>,
     /// Take a field from a column of another name
     #[arg(long, value_name = "FIELD=COLUMN", value_parser = pair)]
     map: Vec<(String, String)>,
@@ -65,12 +72,17 @@ pub async fn run(args: Args) -> Result<()> {
         Kind::Users => check(&args, |row: &UserRow| &row.user_id)?,
         Kind::Payments => check(&args, |row: &PaymentRow| &row.id)?,
         Kind::List => check(&args, |row: &MemberRow| &row.user_id)?,
+        // All in one lane, so that serials follow the file.
+        Kind::Codes => check(&args, |_: &CodeRow| "")?,
     };
     let Some(client) = client else { return Ok(()) };
     let imported = match args.kind {
         Kind::Users => spool.send(&client, &["admin", "imports", "users"]).await?,
         Kind::Payments => spool.send(&client, &["admin", "imports", "payments"]).await?,
         Kind::List => return upload_list(&client, &args, spool).await,
+        Kind::Codes => {
+            upload_codes(&client, args.batch.as_deref().unwrap_or_default(), spool).await?
+        }
     };
     let Imported { changed, unchanged } = imported;
     let count = |rows| HumanCount(rows as u64);
@@ -143,4 +155,32 @@ async fn upload_list(client: &Client, args: &Args, spool: Spool) -> Result<()> {
     eprintln!("A list of {} users, with the id:", HumanCount(list.size as u64));
     println!("{id}");
     Ok(())
+}
+
+/// Every code that does not collide is loaded, and every one that does is named.
+async fn upload_codes(client: &Client, batch: &str, spool: Spool) -> Result<Imported> {
+    let collided = Cell::new(0);
+    let report = |piece: &[u8], reply: CodesImported| {
+        let sent: Piece<CodeRow> = serde_json::from_slice(piece)?;
+        for Collision { row, batch_id, serial } in &reply.collisions {
+            let code = sent
+                .rows
+                .get(*row)
+                .context("the reply names a row that was not sent")?
+                .code
+                .printed();
+            println!("{code} collides with serial {serial} of batch {batch_id}");
+        }
+        collided.set(collided.get() + reply.collisions.len());
+        Ok(reply.imported)
+    };
+    let imported =
+        spool.send_and_read(client, &["admin", "coupon-batches", batch, "import"], report).await?;
+    let loaded = imported.changed + imported.unchanged;
+    ensure!(
+        collided.get() == 0,
+        "{} codes collide and were not loaded; the other {loaded} were",
+        collided.get()
+    );
+    Ok(imported)
 }

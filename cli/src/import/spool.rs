@@ -3,13 +3,15 @@
 use std::fs::File;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::{self, BufRead, BufReader, Seek, Write};
+use std::ops::Add;
 
 use anyhow::{Context, Result};
 use futures_util::future::try_join_all;
-use indicatif::ProgressBar;
+
 use perks_core::limits;
 use perks_core::values::Imported;
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
 
 use crate::client::Client;
@@ -63,13 +65,32 @@ impl Spool {
     }
 
     pub async fn send(self, client: &Client, path: &[&str]) -> Result<Imported> {
+        self.send_and_read(client, path, |_, imported| Ok(imported)).await
+    }
+
+    /// `read` is given each request's body and its reply.
+    pub async fn send_and_read<T: DeserializeOwned>(
+        self,
+        client: &Client,
+        path: &[&str],
+        read: impl Fn(&[u8], T) -> Result<Imported>,
+    ) -> Result<Imported> {
         let bar = progress::bar("Loading", self.rows);
-        let sent =
-            try_join_all(self.lanes.into_iter().map(|lane| lane.send(client, path, &bar))).await;
-        let changed = sent
+        let send_lane = async |lane: Lane| {
+            let mut total = Imported::default();
+            for piece in lane.into_pieces()? {
+                let piece = piece?;
+                let reply = client.post_json(path, piece.clone()).await?;
+                let imported = bar.suspend(|| read(&piece, reply))?;
+                bar.inc((imported.changed + imported.unchanged) as u64);
+                total = total + imported;
+            }
+            anyhow::Ok(total)
+        };
+        let totals = try_join_all(self.lanes.into_iter().map(send_lane)).await;
+        let totals = totals
             .context("the import stopped; what was loaded is kept, and running it again is safe")?;
-        let changed: usize = changed.into_iter().sum();
-        Ok(Imported { changed, unchanged: self.rows as usize - changed })
+        Ok(totals.into_iter().fold(Imported::default(), Add::add))
     }
 }
 
@@ -84,16 +105,9 @@ impl Lane {
         Ok(())
     }
 
-    /// Returns how many rows changed something.
-    async fn send(mut self, client: &Client, path: &[&str], bar: &ProgressBar) -> Result<usize> {
+    fn into_pieces(mut self) -> io::Result<impl Iterator<Item = io::Result<Vec<u8>>>> {
         self.close_piece()?;
         self.file.rewind()?;
-        let mut changed = 0;
-        for piece in BufReader::new(self.file).split(b'\n') {
-            let imported: Imported = client.post_json(path, piece?).await?;
-            bar.inc((imported.changed + imported.unchanged) as u64);
-            changed += imported.changed;
-        }
-        Ok(changed)
+        Ok(BufReader::new(self.file).split(b'\n'))
     }
 }

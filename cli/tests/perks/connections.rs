@@ -18,7 +18,8 @@ pub async fn behind_a_proxy() -> (World, Proxy) {
 async fn a_tier_read_is_one_round_trip() {
     let (world, proxy) = behind_a_proxy().await;
     world.user("ann", json!({})).await;
-    world.give("ann", json!({ "days": 7 })).await;
+    world.redeem("ann", &world.codes(json!({})).await[0]).await.ok();
+    assert_eq!(world.tier("ann").await["tier"], "coupon");
     let ann = "ann".parse().unwrap();
     assert_eq!(proxy.round_trips_of(perks_core::access::tier(&world.jobs.db, &ann)).await, 1);
 }

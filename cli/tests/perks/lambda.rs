@@ -62,3 +62,15 @@ async fn the_daily_schedule_sweeps_expired_points() {
     let newest = &cloud.api("GET", "/v1/users/ann/points/ledger", json!({})).await["data"][0];
     assert_eq!((&newest["kind"], &newest["amount"]), (&json!("EXPIRED"), &json!(-100)));
 }
+
+#[tokio::test]
+#[ignore = "needs .ci/install-tools; run with `cargo test-tools`"]
+async fn a_code_is_redeemed_only_by_an_event_with_claims() {
+    let mut cloud = Cloud::deployed().await;
+    let batch =
+        json!({ "name": "Fair", "reward": { "days": 7 }, "code": "WELCOME", "max_redemptions": 1 });
+    cloud.api("POST", "/v1/admin/coupon-batches", batch).await;
+    let event = cloud.event("POST", "/v1/me/coupons/redeem", json!({ "code": "welcome" }));
+    assert_eq!(cloud.answer("coupon-redeem", event.clone()).await.0, 401);
+    assert_eq!(cloud.answer("coupon-redeem", with_claims(event, "ann")).await.1["tier"], "coupon");
+}

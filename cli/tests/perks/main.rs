@@ -4,6 +4,7 @@ mod api;
 mod campaigns;
 mod cli;
 mod connections;
+mod coupons;
 mod download;
 mod emulator;
 mod files;

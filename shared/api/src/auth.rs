@@ -5,7 +5,8 @@ use axum::http::StatusCode;
 use axum::http::header::AUTHORIZATION;
 use axum::http::request::Parts;
 use perks_core::Error;
-use perks_core::keys::{Keyring, Permission};
+use perks_core::coupon::codes::Sight;
+use perks_core::keys::{Key, Keyring, Permission};
 use perks_core::values::UserId;
 
 use crate::problem::{Problem, Stop};
@@ -23,19 +24,19 @@ pub trait Caller: FromRequestParts<(), Rejection = Stop> + Send {
 macro_rules! key_holders {
     ($($(#[$doc:meta])* $name:ident: $permission:ident),* $(,)?) => {$(
         $(#[$doc])*
-        pub struct $name(String);
+        pub struct $name(Key);
 
         impl<S: Sync> FromRequestParts<S> for $name {
             type Rejection = Stop;
 
             async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Stop> {
-                name_of_key(parts, Permission::$permission).await.map(Self)
+                authorize(parts, Permission::$permission).await.map(Self)
             }
         }
 
         impl Caller for $name {
             fn actor(&self) -> String {
-                self.0.clone()
+                self.0.name.clone()
             }
         }
     )*};
@@ -51,7 +52,13 @@ key_holders! {
     Owner: Manage,
 }
 
-async fn name_of_key(parts: &Parts, permission: Permission) -> Result<String, Stop> {
+impl Viewer {
+    pub fn sight(&self) -> Sight {
+        self.0.role.into()
+    }
+}
+
+async fn authorize(parts: &Parts, permission: Permission) -> Result<Key, Stop> {
     let header = parts.headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok());
     let secret = header
         .and_then(|header| header.split_once(' '))
@@ -62,7 +69,7 @@ async fn name_of_key(parts: &Parts, permission: Permission) -> Result<String, St
         .get()
         .ok_or_else(|| Error::Internal("the router has no keyring".into()))?;
     match keyring.verify(secret).await? {
-        Some(key) if key.role.may(permission) => Ok(key.name),
+        Some(key) if key.role.may(permission) => Ok(key),
         Some(key) => {
             let detail = format!("a key with the role {} may not do this", key.role);
             Err(Problem::new(StatusCode::FORBIDDEN, "forbidden", detail).into())

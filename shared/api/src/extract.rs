@@ -44,7 +44,7 @@ fn innermost(error: &dyn std::error::Error) -> String {
 
 /// A write by `C`, with an `Idempotency-Key` if the caller sent one.
 pub struct Command<C, T = NoBody, const NEEDS_KEY: bool = false> {
-    pub _caller: C,
+    pub caller: C,
     pub call: Call,
     pub body: T,
 }
@@ -105,7 +105,7 @@ where
                 .into());
             }
         };
-        Ok(Self { call: Call { actor: caller.actor(), idempotency }, _caller: caller, body })
+        Ok(Self { call: Call { actor: caller.actor(), idempotency }, caller, body })
     }
 }
 

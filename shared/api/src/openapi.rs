@@ -19,6 +19,7 @@ struct Base;
 pub fn document() -> utoipa::openapi::OpenApi {
     let mut document = Base::openapi()
         .merge_from(crate::app_routes().into_openapi())
+        .merge_from(crate::redeem::routes().into_openapi())
         .merge_from(crate::admin::routes().into_openapi());
     let bearer = || SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
     let components = document.components.get_or_insert_default();

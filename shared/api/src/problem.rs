@@ -5,6 +5,7 @@ use axum::http::header::{CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
 use perks_core::Error;
+use perks_core::coupon::Refusal;
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -62,10 +63,17 @@ impl From<Error> for Stop {
             Error::Invalid { .. } | Error::BadData(_) | Error::IdempotencyKeyReused => {
                 (StatusCode::UNPROCESSABLE_ENTITY, None)
             }
-            Error::NotFound(_) => (StatusCode::NOT_FOUND, None),
-            Error::Campaign(_) | Error::Gift(_) | Error::Key(_) | Error::Points(_) => {
-                (StatusCode::CONFLICT, None)
+            Error::NotFound(_) | Error::Coupon(Refusal::CouponNotFound) => {
+                (StatusCode::NOT_FOUND, None)
             }
+            Error::Coupon(Refusal::TooManyAttempts { retry_after_seconds }) => {
+                (StatusCode::TOO_MANY_REQUESTS, Some(retry_after_seconds))
+            }
+            Error::Campaign(_)
+            | Error::Coupon(_)
+            | Error::Gift(_)
+            | Error::Key(_)
+            | Error::Points(_) => (StatusCode::CONFLICT, None),
             Error::Contended(_) => (StatusCode::SERVICE_UNAVAILABLE, Some(1)),
             Error::Unavailable(_) => (StatusCode::SERVICE_UNAVAILABLE, Some(10)),
             Error::Internal(_) => (StatusCode::INTERNAL_SERVER_ERROR, None),

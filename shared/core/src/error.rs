@@ -5,7 +5,7 @@ use std::error::Error as _;
 use itertools::Itertools;
 use tokio_postgres::error::SqlState;
 
-use crate::{campaign, gift, keys, points};
+use crate::{campaign, coupon, gift, keys, points};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -24,6 +24,8 @@ pub enum Error {
 
     #[error(transparent)]
     Campaign(#[from] campaign::Refusal),
+    #[error(transparent)]
+    Coupon(#[from] coupon::Refusal),
     #[error(transparent)]
     Gift(#[from] gift::Refusal),
     #[error(transparent)]
@@ -57,6 +59,7 @@ impl Error {
             Self::Replayed(_) => "replayed",
             Self::IdempotencyKeyReused => "idempotency_key_reused",
             Self::Campaign(refusal) => refusal.into(),
+            Self::Coupon(refusal) => refusal.into(),
             Self::Gift(refusal) => refusal.into(),
             Self::Key(refusal) => refusal.into(),
             Self::Points(refusal) => refusal.into(),
@@ -90,6 +93,10 @@ impl Error {
     }
 }
 
+/// Constraints that settle a race. The loser tries again, and then sees what the winner did.
+const RACED_FOR: [&str; 4] =
+    ["within_cap", "idempotency_pkey", "users_id_key", "coupons_folded_spelling_key"];
+
 impl From<tokio_postgres::Error> for Error {
     fn from(error: tokio_postgres::Error) -> Self {
         let Some(refusal) = error.as_db_error() else {
@@ -105,6 +112,9 @@ impl From<tokio_postgres::Error> for Error {
         let text = refusal.message().to_owned();
         match *refusal.code() {
             SqlState::LOCK_NOT_AVAILABLE => Self::Contended(text),
+            _ if refusal.constraint().is_some_and(|name| RACED_FOR.contains(&name)) => {
+                Self::Contended(text)
+            }
             // A migration changed a table under a prepared statement; a new connection mends that.
             _ if refusal.routine() == Some("RevalidateCachedQuery") => Self::Unavailable(text),
             ref state => match &state.code()[..2] {

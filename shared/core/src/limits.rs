@@ -27,3 +27,12 @@ pub const BODY_BYTES: usize = 4 * 1024 * 1024;
 pub const CHUNK_USERS: usize = 2_500;
 /// Automatic retries of a failed user, a few minutes apart, before it waits for an operator.
 pub const AUTOMATIC_RETRIES: i32 = 3;
+
+/// Issued in a few seconds, well inside the gateway's 30. A batch can be added to.
+pub const CODES_PER_REQUEST: i64 = 250_000;
+/// A long code, typed in full-width characters with spaces.
+pub const CODE_BYTES: usize = 200;
+/// A guess at a generated code hits less often than once in this many.
+pub const GUESSES_PER_HIT: i64 = 100_000;
+/// Redemption attempts by one user: enough for typing mistakes, too few for guessing.
+pub const ATTEMPTS_PER_MINUTE: usize = 5;

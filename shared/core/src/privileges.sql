@@ -6,7 +6,7 @@ REVOKE INSERT ON perks.migrations, perks.settings FROM perks_app;
 GRANT SELECT ON ALL SEQUENCES IN SCHEMA perks TO perks_app;
 GRANT UPDATE ON
     perks.settings, perks.users, perks.payments, perks.jobs, perks.chunks, perks.job_exceptions,
-    perks.lists, perks.campaigns, perks.lots
+    perks.lists, perks.campaigns, perks.lots, perks.batches, perks.coupons
 TO perks_app;
 GRANT UPDATE (revoked_at) ON perks.api_keys TO perks_app;
 ALTER DEFAULT PRIVILEGES IN SCHEMA perks_audience GRANT SELECT ON TABLES TO perks_app;

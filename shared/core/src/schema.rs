@@ -12,6 +12,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../../../migrations/0003_jobs.sql"),
     include_str!("../../../migrations/0004_campaigns.sql"),
     include_str!("../../../migrations/0005_points.sql"),
+    include_str!("../../../migrations/0006_coupons.sql"),
 ];
 
 const APP_ROLE_EXISTS: &str = "SELECT FROM pg_roles WHERE rolname = 'perks_app'";
@@ -23,6 +24,8 @@ pub(crate) enum LockSpace {
     Job,
     Freeze,
     Keys,
+    Batch,
+    Prefix,
 }
 
 impl LockSpace {
@@ -32,6 +35,11 @@ impl LockSpace {
 
     pub fn shared(self, id: i64) -> Sql {
         sql!("SELECT pg_advisory_xact_lock_shared($1, $2)", self as i32, id as i32)
+    }
+
+    /// The same as text, to go in one message with `BEGIN`.
+    pub fn shared_in_script(self, id: i64) -> String {
+        format!("SELECT pg_advisory_xact_lock_shared({}, {})", self as i32, id as i32)
     }
 
     /// Returns whether the lock was free.

@@ -180,6 +180,14 @@ impl Imported {
     }
 }
 
+impl std::ops::Add for Imported {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self { changed: self.changed + other.changed, unchanged: self.unchanged + other.unchanged }
+    }
+}
+
 /// Why something was given or taken back. It is shown in the user's history.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]

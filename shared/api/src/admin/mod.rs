@@ -1,6 +1,7 @@
 //! What operations staff and their tools call.
 
 mod campaigns;
+mod coupons;
 mod imports;
 mod installation;
 mod points;
@@ -11,6 +12,7 @@ use utoipa_axum::router::OpenApiRouter;
 
 pub fn routes() -> OpenApiRouter<Jobs> {
     campaigns::routes()
+        .merge(coupons::routes())
         .merge(imports::routes())
         .merge(installation::routes())
         .merge(points::routes())

@@ -16,7 +16,7 @@ use crate::settings::Clock;
 use crate::time::{Moment, Time};
 use crate::user::{self, User};
 use crate::values::{Imported, Name, Piece, UserId};
-use crate::{Call, Db, Error, Result, admin_log};
+use crate::{Call, Db, Result, admin_log};
 
 /// A time, or `"forever"`.
 #[derive(Clone, Copy, Debug, PartialEq, SerializeDisplay, DeserializeFromStr)]
@@ -247,11 +247,7 @@ async fn import_once(db: &Db, call: &Call, rows: &[UserRow]) -> Result<Imported>
     let imported = Imported::of(rows.len(), changes.len());
     store(&mut tx, call, changes);
     tx.defer(admin_log::entry(call, "import.users", "", &imported));
-    tx.finish(imported).await.map_err(|error| match error {
-        // Somebody else created one of the new users meanwhile.
-        Error::BadData(message) => Error::Contended(message),
-        other => other,
-    })
+    tx.finish(imported).await
 }
 
 fn store(tx: &mut Session, call: &Call, changes: Vec<Change>) {

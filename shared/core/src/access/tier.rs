@@ -23,6 +23,7 @@ pub enum Tier {
     Organization,
     Premium,
     Gift,
+    Coupon,
     #[default]
     Free,
 }
@@ -49,13 +50,22 @@ pub(crate) struct Queue {
     pub key: UserKey,
     numbers: Option<Vec<i32>>,
     lengths: Option<Vec<i64>>,
+    from_coupons: Option<Vec<bool>>,
 }
 
 impl Queue {
     pub fn newest_first(self) -> Vec<Queued> {
-        izip!(self.numbers.unwrap_or_default(), self.lengths.unwrap_or_default())
-            .map(|(number, micros)| Queued { number, micros, source: Tier::Gift })
-            .collect()
+        izip!(
+            self.numbers.unwrap_or_default(),
+            self.lengths.unwrap_or_default(),
+            self.from_coupons.unwrap_or_default()
+        )
+        .map(|(number, micros, coupon)| Queued {
+            number,
+            micros,
+            source: if coupon { Tier::Coupon } else { Tier::Gift },
+        })
+        .collect()
     }
 
     /// The user's row, their queue and the time.

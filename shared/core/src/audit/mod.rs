@@ -11,8 +11,12 @@ use crate::page::{self, Page, Paging};
 use crate::{Db, Result};
 
 /// Each check starts with `-- check: ` and its rule, and returns a description of each violation.
-const CHECKS: &[&str] =
-    &[include_str!("access.sql"), include_str!("campaigns.sql"), include_str!("points.sql")];
+const CHECKS: &[&str] = &[
+    include_str!("access.sql"),
+    include_str!("campaigns.sql"),
+    include_str!("points.sql"),
+    include_str!("coupons.sql"),
+];
 
 #[derive(Debug, FromRow, Serialize, Deserialize, ToSchema)]
 pub struct Finding {

@@ -68,10 +68,7 @@ pub async fn act(jobs: &Jobs, call: &Call, id: CampaignId, action: Action) -> Re
         if let Action::Revoke(reason) = &action { json!({ "reason": reason }) } else { json!({}) };
     tx.defer(admin_log::entry(call, &format!("campaign.{}", <&str>::from(&action)), id, &detail));
     let campaign = record::read(&mut tx, id).await?;
-    match to_run {
-        Some(job) => jobs.finish_with(tx, &job, campaign).await,
-        None => tx.finish(campaign).await,
-    }
+    jobs.finish_with(tx, to_run, campaign).await
 }
 
 /// Locks the campaign, and then the job that revokes it or else the one that grants it.

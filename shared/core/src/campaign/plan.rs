@@ -108,7 +108,7 @@ pub async fn create(jobs: &Jobs, call: &Call, input: CampaignIn) -> Result<Campa
     let id: CampaignId = tx.query(insert).await?.value()?;
     tx.defer(admin_log::entry(call, "campaign.create", id, &input));
     let campaign = record::read(&mut tx, id).await?;
-    jobs.finish_with(tx, &job, campaign).await
+    jobs.finish_with(tx, Some(job), campaign).await
 }
 
 pub async fn edit(
@@ -151,5 +151,5 @@ pub async fn edit(
         job.max_targets,
     ));
     let campaign = record::read(&mut tx, id).await?;
-    jobs.finish_with(tx, &job, campaign).await
+    jobs.finish_with(tx, Some(job), campaign).await
 }

@@ -85,14 +85,31 @@ impl Session {
         Ok(std::array::from_fn(|_| own.next().unwrap_or_default()))
     }
 
-    pub async fn commit(mut self) -> Result<()> {
+    /// Opens a transaction, with its first statements, in a session that has only read so far.
+    pub fn begin_with(&mut self, script: &str) {
+        let begin = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = '1s'";
+        self.defer(Sql::script(format!("{begin}; {script}")));
+        self.in_transaction = true;
+    }
+
+    pub async fn commit(self) -> Result<()> {
+        self.commit_with([Sql::script("COMMIT")]).await.map(drop)
+    }
+
+    /// Commits in the same flight as this statement, and returns its rows.
+    pub async fn commit_after(self, last: Sql) -> Result<Rows> {
+        let [rows, _] = self.commit_with([last, Sql::script("COMMIT")]).await?;
+        Ok(rows)
+    }
+
+    async fn commit_with<const N: usize>(mut self, statements: [Sql; N]) -> Result<[Rows; N]> {
         if !self.started {
             // A first flight may be sent twice, so it must never hold the commit.
             self.flight([]).await?;
         }
-        self.query(Sql::script("COMMIT")).await?;
+        let rows = self.flight(statements).await?;
         self.in_transaction = false;
-        Ok(())
+        Ok(rows)
     }
 
     /// Commits a caller's write together with the reply that a repeat of it will get.

@@ -6,7 +6,7 @@ use utoipa::ToSchema;
 
 use super::{Gift, GiftId, Refusal, Reward, record};
 use crate::db::{Session, column, retrying, sql};
-use crate::ids::{CampaignId, LotId, UserKey};
+use crate::ids::{BatchId, CampaignId, LotId, UserKey};
 use crate::points::store::{self, Lots};
 use crate::points::{Memo, Wallet};
 use crate::settings::Clock;
@@ -25,6 +25,8 @@ pub struct GiftIn {
 #[derive(Default)]
 pub(crate) struct Origin {
     pub campaign: Option<CampaignId>,
+    /// A batch and a serial.
+    pub coupon: Option<(BatchId, i32)>,
     pub actor: Option<String>,
     pub reason: Option<Note>,
 }
@@ -77,9 +79,10 @@ pub(crate) async fn give(
     tx.defer(sql!(
         "INSERT INTO perks.gifts (
              user_key, number, length_micros, lot_number, access_before, access_after,
-             given_at, reward, campaign_id, actor, reason
+             given_at, reward, campaign_id, actor, reason, batch_id, serial
          )
-         SELECT *, $7::timestamptz, $8::jsonb, $9::bigint, $10::text, $11::text FROM unnest(
+         SELECT *, $7::timestamptz, $8::jsonb, $9::bigint, $10::text, $11::text, $12::bigint, $13::integer
+         FROM unnest(
              $1::bigint[], $2::integer[], $3::bigint[], $4::integer[], $5::timestamptz[], $6::timestamptz[]
          )",
         column(&gifts, |gift| gift.id.user),
@@ -93,6 +96,8 @@ pub(crate) async fn give(
         origin.campaign,
         origin.actor,
         origin.reason,
+        origin.coupon.map(|(batch, _)| batch),
+        origin.coupon.map(|(_, serial)| serial),
     ));
     Ok((gifts, refused))
 }

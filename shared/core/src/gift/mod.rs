@@ -1,4 +1,4 @@
-//! Something given to one user, by a campaign or by support, and taking it back.
+//! Something given to one user, by a campaign, by support or for a coupon, and taking it back.
 
 mod give;
 mod record;
@@ -6,7 +6,7 @@ mod revoke;
 mod reward;
 
 pub use self::give::{GiftIn, give_one};
-pub(crate) use self::give::{Origin, give};
+pub(crate) use self::give::{Given, Origin, give, give_single, give_to};
 pub use self::record::{Gift, GiftId, OwnGift, Revocation, Source, get, own};
 pub use self::revoke::revoke_one;
 pub(crate) use self::revoke::{Revoker, Target, revoke};

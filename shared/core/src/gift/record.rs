@@ -13,7 +13,7 @@ use utoipa::ToSchema;
 use super::Reward;
 use crate::access::{Queue, Reading};
 use crate::db::{Rows, Session, Sql, sql};
-use crate::ids::{CampaignId, LotId, UserKey};
+use crate::ids::{BatchId, CampaignId, LotId, UserKey};
 use crate::page::{Page, Paging};
 use crate::time::Time;
 use crate::values::UserId;
@@ -59,6 +59,7 @@ impl FromStr for GiftId {
 pub enum Source {
     Campaign,
     Support,
+    Coupon,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -67,7 +68,10 @@ pub struct Gift {
     pub user_id: UserId,
     pub source: Source,
     pub campaign_id: Option<CampaignId>,
-    /// The name of the campaign.
+    /// The coupon that it was redeemed for.
+    pub batch_id: Option<BatchId>,
+    pub serial: Option<i32>,
+    /// The name of the campaign or the batch.
     pub name: Option<String>,
     pub reward: Reward,
     /// The free time that the reward came to.
@@ -112,6 +116,8 @@ struct Record {
     number: i32,
     user_id: UserId,
     campaign_id: Option<CampaignId>,
+    batch_id: Option<BatchId>,
+    serial: Option<i32>,
     name: Option<String>,
     reward: Json<Reward>,
     length_micros: i64,
@@ -133,8 +139,14 @@ impl From<Record> for Gift {
         Self {
             id: GiftId { user: record.user_key, number: record.number },
             user_id: record.user_id,
-            source: if record.campaign_id.is_some() { Source::Campaign } else { Source::Support },
+            source: match (record.campaign_id, record.batch_id) {
+                (Some(_), _) => Source::Campaign,
+                (_, Some(_)) => Source::Coupon,
+                _ => Source::Support,
+            },
             campaign_id: record.campaign_id,
+            batch_id: record.batch_id,
+            serial: record.serial,
             name: record.name,
             reward: record.reward.0,
             seconds: record.length_micros / MICROS_PER_SECOND,
@@ -163,6 +175,12 @@ impl Gift {
             "WHERE gifts.user_key = $1 AND gifts.number = ANY($2)"
         );
         sql!(text, user, numbers)
+    }
+
+    pub(crate) fn of_code(batch: BatchId, serial: i32, at_most: i64) -> Sql {
+        let text =
+            concat!(include_str!("record.sql"), "WHERE batch_id = $1 AND serial = $2 LIMIT $3");
+        sql!(text, batch, serial, at_most)
     }
 
     pub(crate) fn all(rows: &Rows) -> Result<Vec<Self>> {

@@ -1,5 +1,6 @@
 -- Gifts with where they came from and their revocation, for the caller to filter.
-SELECT gifts.user_key, gifts.number, users.id AS user_id, gifts.campaign_id, campaigns.name,
+SELECT gifts.user_key, gifts.number, users.id AS user_id, gifts.campaign_id,
+       gifts.batch_id, gifts.serial, coalesce(campaigns.name, batches.name) AS name,
        gifts.reward, gifts.length_micros, gifts.given_at, gifts.access_before, gifts.access_after,
        coalesce(gifts.actor, campaigns.created_by) AS actor, gifts.reason,
        revoked_at, revocations.actor AS revoked_by, revocations.reason AS revoke_reason,
@@ -7,4 +8,5 @@ SELECT gifts.user_key, gifts.number, users.id AS user_id, gifts.campaign_id, cam
 FROM perks.gifts
 JOIN perks.users ON users.key = gifts.user_key
 LEFT JOIN perks.campaigns ON campaigns.id = gifts.campaign_id
+LEFT JOIN perks.batches ON batches.id = gifts.batch_id
 LEFT JOIN perks.revocations ON revocations.user_key = gifts.user_key AND gift_number = gifts.number

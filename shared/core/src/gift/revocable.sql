@@ -1,5 +1,6 @@
--- The gifts of these users that have the number $2 or came from the campaign $3, and still stand.
+-- The gifts of these users that still stand, and have the number $2, or came from the campaign $3, or
+-- from batch $4 between the serials $5 and $6.
 SELECT user_key, number, campaign_id, lot_number
-FROM perks.gifts
-WHERE user_key = ANY($1) AND (number = $2 OR campaign_id = $3)
-  AND (SELECT true FROM perks.revocations WHERE user_key = gifts.user_key AND gift_number = number) IS NULL
+FROM unnest($1::bigint[]) AS key, LATERAL (SELECT * FROM perks.gifts WHERE user_key = key OFFSET 0) AS gifts
+WHERE (number = $2 OR campaign_id = $3 OR batch_id = $4 AND serial BETWEEN $5 AND $6)
+  AND (SELECT true FROM perks.revocations WHERE user_key = key AND gift_number = number) IS NULL

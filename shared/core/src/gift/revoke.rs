@@ -7,7 +7,7 @@ use postgres_from_row::FromRow;
 use super::{Gift, GiftId, record};
 use crate::access::{Queue, read_queues};
 use crate::db::{Session, column, retrying, sql};
-use crate::ids::{CampaignId, LotId, UserKey};
+use crate::ids::{BatchId, CampaignId, LotId, UserKey};
 use crate::points::Memo;
 use crate::points::store::{self, Lots};
 use crate::settings::Clock;
@@ -19,6 +19,8 @@ use crate::{Call, Db, Error, Result, admin_log};
 pub(crate) enum Target {
     Number(i32),
     Campaign(CampaignId),
+    /// From a batch, between two serials.
+    Codes(BatchId, i32, i32),
 }
 
 #[derive(FromRow)]
@@ -44,11 +46,21 @@ pub(crate) async fn revoke(
     by: Revoker,
 ) -> Result<()> {
     let keys = column(&users, |user| user.key);
-    let (number, campaign) = match target {
-        Target::Number(number) => (Some(number), None),
-        Target::Campaign(campaign) => (None, Some(campaign)),
-    };
-    let revocable = sql!(include_str!("revocable.sql"), keys.clone(), number, campaign);
+    let (mut number, mut campaign, mut batch, mut serials) = (None, None, None, (0, 0));
+    match target {
+        Target::Number(only) => number = Some(only),
+        Target::Campaign(id) => campaign = Some(id),
+        Target::Codes(id, first, last) => (batch, serials) = (Some(id), (first, last)),
+    }
+    let revocable = sql!(
+        include_str!("revocable.sql"),
+        keys.clone(),
+        number,
+        campaign,
+        batch,
+        serials.0,
+        serials.1
+    );
     let [gifts, queues] = tx.flight([revocable, read_queues(keys)]).await?;
     let gifts: Vec<Revocable> = gifts.all()?;
     let mut queues: HashMap<_, _> =

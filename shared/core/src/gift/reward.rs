@@ -3,6 +3,7 @@
 use chrono::TimeDelta;
 use chrono_tz::Tz;
 
+use postgres_types::Json;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -56,6 +57,12 @@ impl TryFrom<Fields> for Reward {
             }
             _ => Err("must have exactly one of days, months and points; only points can expire"),
         }
+    }
+}
+
+impl From<Json<Self>> for Reward {
+    fn from(stored: Json<Self>) -> Self {
+        stored.0
     }
 }
 

@@ -132,16 +132,17 @@ impl Jobs {
         }
     }
 
-    /// Commits a call that left a job with work to do.
+    /// Commits a call, and sees to the job that it left with work to do, if it did.
     pub(crate) async fn finish_with<T: serde::Serialize>(
         &self,
         tx: Session,
-        job: &Job,
+        job: Option<Job>,
         reply: T,
     ) -> Result<T> {
-        self.arm(job).await?;
+        let Some(job) = job else { return tx.finish(reply).await };
+        self.arm(&job).await?;
         let reply = tx.finish(reply).await?;
-        self.nudge(job).await;
+        self.nudge(&job).await;
         Ok(reply)
     }
 

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{Exception, Job, Worker};
+use crate::coupon::recall;
 use crate::db::{Session, Sql};
 use crate::points::sweep;
 use crate::settings::Clock;
@@ -19,13 +20,16 @@ pub enum Kind {
     Grant,
     RevokeCampaign,
     Sweep,
+    Recall,
 }
 
 impl Kind {
     /// Who advances the job, and who works its chunks.
     pub(super) fn workers(self) -> (Worker, Worker) {
         match self {
-            Self::Grant | Self::RevokeCampaign => (Worker::GrantProducer, Worker::GrantConsumer),
+            Self::Grant | Self::RevokeCampaign | Self::Recall => {
+                (Worker::GrantProducer, Worker::GrantConsumer)
+            }
             Self::Sweep => (Worker::ExpirySweep, Worker::ExpirySweep),
         }
     }
@@ -44,6 +48,7 @@ impl Job {
             Kind::Grant => campaign::work::audience(tx, self.id).await,
             Kind::RevokeCampaign => Ok(campaign::work::granted(self.id)),
             Kind::Sweep => Ok(sweep::targets()),
+            Kind::Recall => Ok(recall::targets(self.id)),
         }
     }
 
@@ -58,6 +63,7 @@ impl Job {
             Kind::Grant => campaign::work::grant(tx, self.id, clock, users).await,
             Kind::RevokeCampaign => campaign::work::revoke(tx, self.id, clock, users).await,
             Kind::Sweep => sweep::work(tx, clock, users).await,
+            Kind::Recall => recall::work(tx, self.id, clock, users).await,
         }
     }
 }

@@ -63,8 +63,7 @@ pub(super) async fn attempt(
     );
     match session.query(write).await {
         Ok(written) => Ok(Some(spent).filter(|_| !written.is_empty())),
-        // Among these, the key having just been used for another user.
-        Err(Error::Contended(_) | Error::BadData(_)) => Ok(None),
+        Err(Error::Contended(_)) => Ok(None),
         Err(error) => Err(error),
     }
 }

@@ -15,7 +15,7 @@ pub async fn start(jobs: &Jobs, call: &Call) -> Result<Report> {
     let job: Job = tx.query(control::create_now(Kind::Sweep)).await?.one()?;
     tx.defer(admin_log::entry(call, "points.sweep", job.id, &json!({})));
     let report = tx.query(Report::read(job.id)).await?.one()?;
-    jobs.finish_with(tx, &job, report).await
+    jobs.finish_with(tx, Some(job), report).await
 }
 
 pub(crate) fn targets() -> Sql {

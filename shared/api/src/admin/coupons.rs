@@ -1,0 +1,159 @@
+//! Issuing, finding and recalling codes. A code travels in a body, never in a URL that would be logged.
+
+use axum::Json;
+use axum::extract::State;
+use perks_core::coupon::batch::{self, Batch, BatchEdit, CountedBatch};
+use perks_core::coupon::codes::{self, Coupon, CouponDetail};
+use perks_core::coupon::import::{self, CodeRow, CodesImported};
+use perks_core::coupon::issue::{self, BatchIn, MoreCodes};
+use perks_core::coupon::recall::{self, CodeRecallIn, RecallIn, Recalled};
+use perks_core::coupon::redeem::CodeIn;
+use perks_core::ids::BatchId;
+use perks_core::page::{Page, Paging};
+use perks_core::values::Piece;
+use perks_core::{Call, Jobs};
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use crate::auth::{Caller, Operator, Viewer};
+use crate::extract::{Command, IdempotencyKey, Once, Path, Query};
+use crate::problem::Reply;
+
+pub fn routes() -> OpenApiRouter<Jobs> {
+    OpenApiRouter::new()
+        .routes(routes!(create_batch))
+        .routes(routes!(list_batches))
+        .routes(routes!(get_batch))
+        .routes(routes!(edit_batch))
+        .routes(routes!(list_codes))
+        .routes(routes!(add_codes))
+        .routes(routes!(import_codes))
+        .routes(routes!(revoke_batch))
+        .routes(routes!(look_up_code))
+        .routes(routes!(revoke_code))
+}
+
+/// Create a batch with its codes, all or nothing.
+#[utoipa::path(
+    post, path = "/v1/admin/coupon-batches",
+    params(IdempotencyKey), request_body = BatchIn, responses((status = OK, body = Batch)),
+)]
+async fn create_batch(State(jobs): State<Jobs>, post: Once<Operator, BatchIn>) -> Reply<Batch> {
+    Ok(Json(issue::create(&jobs.db, &post.call, post.body).await?))
+}
+
+/// List batches, newest first.
+#[utoipa::path(
+    get, path = "/v1/admin/coupon-batches",
+    params(Paging), responses((status = OK, body = Page<Batch>)),
+)]
+async fn list_batches(
+    _: Viewer,
+    State(jobs): State<Jobs>,
+    Query(paging): Query<Paging>,
+) -> Reply<Page<Batch>> {
+    Ok(Json(batch::list(&jobs.db, &paging).await?))
+}
+
+/// Get a batch and its counts.
+#[utoipa::path(
+    get, path = "/v1/admin/coupon-batches/{id}",
+    responses((status = OK, body = CountedBatch)),
+)]
+async fn get_batch(
+    _: Viewer,
+    State(jobs): State<Jobs>,
+    Path(id): Path<BatchId>,
+) -> Reply<CountedBatch> {
+    Ok(Json(batch::counted(&jobs.db, id).await?))
+}
+
+/// Rename a batch, or change when it is valid.
+#[utoipa::path(
+    put, path = "/v1/admin/coupon-batches/{id}",
+    request_body = BatchEdit, responses((status = OK, body = Batch)),
+)]
+async fn edit_batch(
+    State(jobs): State<Jobs>,
+    Path(id): Path<BatchId>,
+    put: Command<Operator, BatchEdit>,
+) -> Reply<Batch> {
+    Ok(Json(batch::edit(&jobs.db, &put.call, id, put.body).await?))
+}
+
+/// List a batch's codes. A viewer sees only those that are used up.
+#[utoipa::path(
+    get, path = "/v1/admin/coupon-batches/{id}/codes",
+    params(Paging), responses((status = OK, body = Page<Coupon>)),
+)]
+async fn list_codes(
+    reader: Viewer,
+    State(jobs): State<Jobs>,
+    Path(id): Path<BatchId>,
+    Query(paging): Query<Paging>,
+) -> Reply<Page<Coupon>> {
+    Ok(Json(codes::list(&jobs.db, &Call::by(reader.actor()), reader.sight(), id, &paging).await?))
+}
+
+/// Add codes to a batch.
+#[utoipa::path(
+    post, path = "/v1/admin/coupon-batches/{id}/codes",
+    params(IdempotencyKey), request_body = MoreCodes, responses((status = OK, body = Batch)),
+)]
+async fn add_codes(
+    State(jobs): State<Jobs>,
+    Path(id): Path<BatchId>,
+    post: Once<Operator, MoreCodes>,
+) -> Reply<Batch> {
+    Ok(Json(issue::add(&jobs.db, &post.call, id, post.body).await?))
+}
+
+/// Import codes that another system issued.
+#[utoipa::path(
+    post, path = "/v1/admin/coupon-batches/{id}/import",
+    request_body = Piece<CodeRow>, responses((status = OK, body = CodesImported)),
+)]
+async fn import_codes(
+    State(jobs): State<Jobs>,
+    Path(id): Path<BatchId>,
+    post: Command<Operator, Piece<CodeRow>>,
+) -> Reply<CodesImported> {
+    Ok(Json(import::import(&jobs.db, &post.call, id, post.body).await?))
+}
+
+/// Recall a batch, or a range of its serials.
+#[utoipa::path(
+    post, path = "/v1/admin/coupon-batches/{id}/revoke",
+    request_body = RecallIn, responses((status = OK, body = Recalled)),
+)]
+async fn revoke_batch(
+    State(jobs): State<Jobs>,
+    Path(id): Path<BatchId>,
+    post: Command<Operator, RecallIn>,
+) -> Reply<Recalled> {
+    Ok(Json(recall::recall_batch(&jobs, &post.call, id, &post.body).await?))
+}
+
+/// Look up a code, with who used it and when.
+#[utoipa::path(
+    post, path = "/v1/admin/coupons/lookup",
+    request_body = CodeIn, responses((status = OK, body = CouponDetail)),
+)]
+async fn look_up_code(
+    State(jobs): State<Jobs>,
+    post: Command<Viewer, CodeIn>,
+) -> Reply<CouponDetail> {
+    Ok(Json(codes::look_up(&jobs.db, post.caller.sight(), &post.body.code).await?))
+}
+
+/// Recall one code: an unused one is disabled, and a used one loses its benefit.
+#[utoipa::path(
+    post, path = "/v1/admin/coupons/revoke",
+    request_body = CodeRecallIn, responses((status = OK, body = CouponDetail)),
+)]
+async fn revoke_code(
+    State(jobs): State<Jobs>,
+    post: Command<Operator, CodeRecallIn>,
+) -> Reply<CouponDetail> {
+    Ok(Json(recall::recall_code(&jobs, &post.call, &post.body).await?))
+}

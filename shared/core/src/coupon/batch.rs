@@ -1,0 +1,156 @@
+//! Batches as they are shown and edited.
+
+use chrono::{DateTime, NaiveDate, Utc};
+use postgres_from_row::FromRow;
+use postgres_types::Json;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::db::{Session, sql};
+use crate::gift::Reward;
+use crate::ids::BatchId;
+use crate::page::{Page, Paging};
+use crate::schema::LockSpace;
+use crate::settings::Clock;
+use crate::time::{Moment, Time};
+use crate::values::Name;
+use crate::{Call, Db, Error, Result, admin_log};
+
+#[derive(Clone, Debug, FromRow, Serialize, Deserialize, ToSchema)]
+pub struct Batch {
+    pub id: BatchId,
+    pub name: String,
+    #[from_row(from = "Json<Reward>")]
+    pub reward: Reward,
+    /// How many codes it has. Their serials run from 1 to this.
+    pub count: i32,
+    /// It has one code, for many users.
+    pub shared: bool,
+    pub prefix: String,
+    /// The random characters in a generated code.
+    pub length: i32,
+    pub valid_from: Option<DateTime<Utc>>,
+    /// The first instant at which its codes no longer work.
+    pub valid_until: Option<DateTime<Utc>>,
+    pub per_user_limit: i64,
+    pub allow_subscribers: bool,
+    pub created_at: DateTime<Utc>,
+    pub created_by: String,
+}
+
+#[derive(Clone, Copy, Debug, FromRow, Serialize, Deserialize, ToSchema)]
+pub struct BatchCounts {
+    pub issued: i64,
+    /// Codes that can still be redeemed.
+    pub unused: i64,
+    /// Redemptions, the revoked included.
+    pub used: i64,
+    /// Codes that were stopped before they ran out.
+    pub disabled: i64,
+    /// Redemptions whose benefit was taken back.
+    pub revoked: i64,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct CountedBatch {
+    #[serde(flatten)]
+    pub batch: Batch,
+    pub counts: BatchCounts,
+}
+
+/// An absent field is unchanged, and null clears a limit.
+#[serde_with::apply(Option<Option> => #[serde(default, with = "serde_with::rust::double_option")])]
+#[serde_with::skip_serializing_none]
+#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct BatchEdit {
+    pub name: Option<Name>,
+    #[schema(value_type = Option<Moment>)]
+    pub valid_from: Option<Option<Moment>>,
+    #[schema(value_type = Option<Moment>)]
+    pub valid_until: Option<Option<Moment>>,
+}
+
+#[derive(Debug, FromRow)]
+pub struct DayCount {
+    pub day: NaiveDate,
+    pub redemptions: i64,
+}
+
+pub async fn get(db: &Db, id: BatchId) -> Result<Batch> {
+    let batch = db.query(sql!("SELECT * FROM perks.batches WHERE id = $1", id)).await?;
+    batch.optional()?.ok_or(Error::NotFound("batch"))
+}
+
+pub async fn counted(db: &Db, id: BatchId) -> Result<CountedBatch> {
+    let batch = get(db, id).await?;
+    let counts = db.scan(sql!(include_str!("counts.sql"), id, 1, i32::MAX)).await?.one()?;
+    Ok(CountedBatch { batch, counts })
+}
+
+/// Newest first.
+pub async fn list(db: &Db, paging: &Paging) -> Result<Page<Batch>> {
+    let batches = sql!(
+        "SELECT * FROM perks.batches WHERE id < $1 ORDER BY id DESC LIMIT $2",
+        paging.after()?.unwrap_or(i64::MAX),
+        paging.fetch(),
+    );
+    Ok(paging.page(db.query(batches).await?.all()?, |batch: &Batch| batch.id.0))
+}
+
+/// The last 30 days in the business time zone, oldest first.
+pub async fn redemptions_by_day(db: &Db) -> Result<Vec<DayCount>> {
+    let days = sql!(
+        "WITH today AS (SELECT (now AT TIME ZONE time_zone)::date AS today, now, time_zone FROM perks.clock),
+         counted AS (
+             SELECT (given_at AT TIME ZONE time_zone)::date AS day, count(*) FROM perks.gifts, today
+             WHERE batch_id IS NOT NULL AND given_at > now - interval '31 days' GROUP BY 1
+         )
+         SELECT today - ago AS day, coalesce(count, 0) AS redemptions
+         FROM today CROSS JOIN generate_series(0, 29) AS ago LEFT JOIN counted ON day = today - ago
+         ORDER BY 1"
+    );
+    db.scan(days).await?.all()
+}
+
+pub async fn edit(db: &Db, call: &Call, id: BatchId, edit: BatchEdit) -> Result<Batch> {
+    let mut tx = db.begin_call(call);
+    let (stored, clock) = lock(&mut tx, id).await?;
+    let from =
+        edit.valid_from.map_or(stored.valid_from, |new| new.map(|from| from.start(clock.zone())));
+    let until =
+        edit.valid_until.map_or(stored.valid_until, |new| new.map(|until| until.end(clock.zone())));
+    check_window(from, until)?;
+    hold_off_redemptions(&mut tx, id);
+    tx.defer(admin_log::entry(call, "batch.edit", id, &edit));
+    let update = sql!(
+        "UPDATE perks.batches SET name = coalesce($2, name), valid_from = $3, valid_until = $4
+         WHERE id = $1 RETURNING *",
+        id,
+        edit.name,
+        from,
+        until,
+    );
+    let batch = tx.query(update).await?.one()?;
+    tx.finish(batch).await
+}
+
+pub(super) fn check_window(from: Option<Time>, until: Option<Time>) -> Result<()> {
+    if from.zip(until).is_some_and(|(from, until)| until <= from) {
+        return Err(Error::invalid("valid_until", "must be after valid_from"));
+    }
+    Ok(())
+}
+
+/// Keeps out others who would change the batch. Its codes go on being redeemed.
+pub(super) async fn lock(tx: &mut Session, id: BatchId) -> Result<(Batch, Clock)> {
+    let batch = sql!("SELECT * FROM perks.batches WHERE id = $1 FOR NO KEY UPDATE", id);
+    let [batch, clock] = tx.flight([batch, Clock::read()]).await?;
+    Ok((batch.optional()?.ok_or(Error::NotFound("batch"))?, clock.one()?))
+}
+
+/// Waits for the redemptions in hand. Any that has read the batch and not yet written starts again.
+pub(super) fn hold_off_redemptions(tx: &mut Session, id: BatchId) {
+    tx.defer(LockSpace::Batch.exclusive(id.0));
+    tx.defer(sql!("UPDATE perks.batches SET version = version + 1 WHERE id = $1", id));
+}

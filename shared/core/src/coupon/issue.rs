@@ -1,0 +1,231 @@
+//! Creating a batch and drawing its codes, all or nothing.
+
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
+use postgres_types::Json;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use utoipa::ToSchema;
+
+use super::batch::{self, Batch};
+use super::{Code, Refusal, code};
+use crate::db::{Session, sql};
+use crate::gift::Reward;
+use crate::ids::BatchId;
+use crate::schema::LockSpace;
+use crate::settings::Clock;
+use crate::time::Moment;
+use crate::values::{Name, Whole};
+use crate::{Call, Db, Error, Result, admin_log, limits};
+
+const USUAL_LENGTH: i32 = 8;
+const SHORTEST_SHARED_CODE: usize = 4;
+const PREFIX_CHARS: usize = 12;
+/// Codes sent to the database at once.
+const PAGE_CODES: usize = 50_000;
+/// Each redraw collides less than once in 100,000, so running out of these means a fault.
+const REDRAWS: usize = 10;
+
+pub type Count = Whole<0, { limits::CODES_PER_REQUEST }>;
+pub type Cap = Whole<1, 1_000_000_000>;
+
+/// Give `count` for single-use codes, or `code` and `max_redemptions` for one shared code.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct BatchIn {
+    pub name: Name,
+    pub reward: Reward,
+    /// 0 makes an empty batch, to import codes into.
+    #[schema(value_type = Option<i64>, minimum = 0, maximum = 250_000)]
+    pub count: Option<Count>,
+    /// Up to 12 letters and digits.
+    pub prefix: Option<String>,
+    /// Random characters in each code. Unless given, 8, or more if that many are not safe.
+    #[schema(value_type = Option<i64>, minimum = 4, maximum = 24)]
+    pub length: Option<Whole<4, 24>>,
+    pub code: Option<Code>,
+    #[schema(value_type = Option<i64>, minimum = 1, maximum = 1_000_000_000)]
+    pub max_redemptions: Option<Cap>,
+    pub valid_from: Option<Moment>,
+    /// A bare date includes that day.
+    pub valid_until: Option<Moment>,
+    /// How many of the batch's codes one user may redeem; 1 unless given.
+    #[schema(value_type = Option<i64>, minimum = 1, maximum = 1_000_000_000)]
+    pub per_user_limit: Option<Cap>,
+    /// Queue free time for those who are paying, instead of refusing them.
+    pub allow_subscribers: Option<bool>,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct MoreCodes {
+    #[schema(value_type = i64, minimum = 1, maximum = 250_000)]
+    pub count: Whole<1, { limits::CODES_PER_REQUEST }>,
+}
+
+impl BatchIn {
+    fn check_shape(&self) -> Result<()> {
+        let generated = self.count.is_some() || self.prefix.is_some() || self.length.is_some();
+        let (field, problem) = match (&self.code, self.max_redemptions) {
+            (Some(_), _) if generated => ("code", "cannot go with count, prefix or length"),
+            (Some(_), None) => ("max_redemptions", "is required"),
+            (Some(code), _) if code.spelling().chars().count() < SHORTEST_SHARED_CODE => {
+                ("code", "must have at least 4 characters")
+            }
+            (None, Some(_)) => ("max_redemptions", "goes only with code"),
+            (None, None) if self.count.is_none() => ("count", "is required"),
+            _ => return Ok(()),
+        };
+        Err(Error::invalid(field, problem))
+    }
+
+    fn prefix(&self) -> Result<String> {
+        let prefix = code::spelling(self.prefix.as_deref().unwrap_or_default());
+        if prefix.len() > PREFIX_CHARS || !prefix.chars().all(|c| c.is_ascii_alphanumeric()) {
+            return Err(Error::invalid(
+                "prefix",
+                "must be up to 12 letters from A to Z and digits",
+            ));
+        }
+        Ok(prefix)
+    }
+}
+
+pub async fn create(db: &Db, call: &Call, input: BatchIn) -> Result<Batch> {
+    input.check_shape()?;
+    let (prefix, count) = (input.prefix()?, input.count.map_or(0, Count::get));
+    let mut tx = db.begin_call(call);
+    let clock: Clock = tx.query(Clock::read()).await?.one()?;
+    let from = input.valid_from.map(|from| from.start(clock.zone()));
+    let until = input.valid_until.map(|until| until.end(clock.zone()));
+    batch::check_window(from, until)?;
+    if until.is_some_and(|until| until <= clock.now) {
+        return Err(Error::invalid("valid_until", "must be in the future"));
+    }
+
+    let length = match input.length {
+        Some(length) => length.get() as i32,
+        None => safe_length(&mut tx, &prefix, USUAL_LENGTH, count).await?,
+    };
+    let insert = sql!(
+        "INSERT INTO perks.batches (
+             name, reward, valid_from, valid_until, per_user_limit, allow_subscribers, shared,
+             prefix, folded_prefix, length, created_by
+         ) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11) RETURNING *",
+        input.name.clone(),
+        Json(input.reward),
+        from,
+        until,
+        input.per_user_limit.map_or(1, Cap::get),
+        input.allow_subscribers.unwrap_or(false),
+        input.code.is_some(),
+        prefix.clone(),
+        code::fold(&prefix),
+        length,
+        call.actor.clone(),
+    );
+    let batch: Batch = tx.query(insert).await?.one()?;
+    let batch = match input.code.as_ref().zip(input.max_redemptions) {
+        Some((code, cap)) => add_shared(&mut tx, batch.id, code, cap).await?,
+        None => add_drawn(&mut tx, &batch, count).await?,
+    };
+    tx.defer(admin_log::entry(call, "batch.create", batch.id, &batch));
+    tx.finish(batch).await
+}
+
+pub async fn add(db: &Db, call: &Call, id: BatchId, more: MoreCodes) -> Result<Batch> {
+    let mut tx = db.begin_call(call);
+    let (batch, _) = batch::lock(&mut tx, id).await?;
+    if batch.shared {
+        return Err(Refusal::BatchIsShared.into());
+    }
+    let batch = add_drawn(&mut tx, &batch, more.count.get()).await?;
+    tx.defer(admin_log::entry(call, "batch.add", id, &json!({ "count": more.count })));
+    tx.finish(batch).await
+}
+
+/// The shortest length, from `shortest` on, at which `count` more codes with this prefix are safe.
+/// The answer holds until the transaction ends.
+async fn safe_length(tx: &mut Session, prefix: &str, shortest: i32, count: i64) -> Result<i32> {
+    let folded = code::fold(prefix);
+    tx.defer(
+        LockSpace::Prefix
+            .exclusive(BuildHasherDefault::<DefaultHasher>::new().hash_one(&folded) as i64),
+    );
+    for length in shortest.. {
+        let issued = sql!(
+            "SELECT coalesce(sum(count), 0) FROM perks.batches WHERE folded_prefix = $1 AND length = $2",
+            folded.clone(),
+            length,
+        );
+        if tx.query(issued).await?.value::<i64>()? + count <= code::safe_count(length) {
+            return Ok(length);
+        }
+    }
+    unreachable!("a long enough code holds any count")
+}
+
+async fn add_drawn(tx: &mut Session, batch: &Batch, count: i64) -> Result<Batch> {
+    let needed = safe_length(tx, &batch.prefix, batch.length, count).await?;
+    if needed > batch.length {
+        let problem = format!(
+            "so many codes would be too easy to guess; use a length of {needed} or another prefix"
+        );
+        return Err(Error::invalid("count", problem));
+    }
+    let serials: Vec<i32> = (1..=count as i32).map(|number| batch.count + number).collect();
+    for page in serials.chunks(PAGE_CODES) {
+        draw_codes(tx, batch, page.to_vec()).await?;
+    }
+    grow(tx, batch.id, count as i32).await
+}
+
+/// Draws again for the serials whose code was taken.
+async fn draw_codes(tx: &mut Session, batch: &Batch, mut serials: Vec<i32>) -> Result<()> {
+    let printed_prefix =
+        if batch.prefix.is_empty() { String::new() } else { format!("{}-", batch.prefix) };
+    for _ in 0..REDRAWS {
+        // Stored in the order of their index, though serials must say nothing about a code.
+        let mut codes: Vec<_> =
+            code::draw(serials.len(), batch.length as usize)?.into_iter().zip(serials).collect();
+        codes.sort_unstable();
+        let (drawn, numbered): (Vec<_>, Vec<_>) = codes.into_iter().unzip();
+        let insert = sql!(
+            include_str!("insert_drawn.sql"),
+            batch.id,
+            numbered,
+            drawn,
+            printed_prefix.clone(),
+            batch.prefix.clone(),
+            code::fold(&batch.prefix),
+        );
+        serials = tx.query(insert).await?.values()?;
+        if serials.is_empty() {
+            return Ok(());
+        }
+    }
+    Err(Error::Internal("codes keep colliding".into()))
+}
+
+async fn add_shared(tx: &mut Session, id: BatchId, code: &Code, cap: Cap) -> Result<Batch> {
+    let insert = sql!(
+        "INSERT INTO perks.coupons (batch_id, serial, code, spelling, folded, max_redemptions)
+         SELECT $1, 1, $2, $3, $4, $5 WHERE NOT EXISTS (SELECT FROM perks.coupons WHERE folded = $4)
+         ON CONFLICT DO NOTHING RETURNING serial",
+        id,
+        code.printed().to_owned(),
+        code.spelling(),
+        code.folded(),
+        cap.get() as i32,
+    );
+    if tx.query(insert).await?.is_empty() {
+        return Err(Refusal::CodeTaken.into());
+    }
+    grow(tx, id, 1).await
+}
+
+pub(super) async fn grow(tx: &mut Session, id: BatchId, by: i32) -> Result<Batch> {
+    tx.query(sql!("UPDATE perks.batches SET count = count + $2 WHERE id = $1 RETURNING *", id, by))
+        .await?
+        .one()
+}

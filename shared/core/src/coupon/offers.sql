@@ -1,0 +1,18 @@
+-- The codes that fold to $2, each with its batch and with what the user `users` has had from it.
+SELECT batch_id, batches.version AS batch_version, serial, spelling, reward, valid_from, valid_until,
+       per_user_limit, allow_subscribers,
+       used_elsewhere OR redeemed = max_redemptions AS exhausted,
+       disabled_elsewhere OR serial <@ disabled AS disabled,
+       serial <@ revoked AS revoked, own.*
+FROM perks.coupons
+JOIN perks.batches ON batches.id = batch_id
+CROSS JOIN LATERAL (
+    SELECT count(*) AS redeemed_in_batch,
+           bool_or((
+               SELECT true FROM perks.revocations WHERE user_key = users.key AND gift_number = number
+           ) IS NOT NULL) FILTER (WHERE gifts.serial = coupons.serial) AS own_revoked
+    FROM perks.gifts
+    -- The sum keeps the planner on the user's few gifts and off the batch's many.
+    WHERE gifts.user_key = users.key AND gifts.batch_id + 0 = coupons.batch_id
+) AS own
+WHERE folded = $2
