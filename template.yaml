@@ -204,7 +204,7 @@ Resources:
       # Even a function that cannot answer holds the stack for this long, and not for an hour.
       ServiceTimeout: 660
       # A change to either runs the function again. A test keeps the version in step with migrations/.
-      SchemaVersion: 6
+      SchemaVersion: 7
       TimeZone: !Ref TimeZone
       # These are named only so that they are there first, and are deleted last.
       Needs: !If [NewDatabase, [!Ref DatabaseWriter, !Ref S3Endpoint, !Ref SubnetARoutes, !Ref SubnetBRoutes], [!Ref DatabaseHost, !Ref DatabaseName]]
@@ -259,7 +259,7 @@ Resources:
         - Statement:
             - Effect: Allow
               Action: sqs:SendMessage
-              Resource: [!GetAtt GrantProducerQueue.Arn, !GetAtt ExpirySweepQueue.Arn]
+              Resource: [!GetAtt GrantProducerQueue.Arn, !GetAtt ExpirySweepQueue.Arn, !GetAtt LedgerMigrationQueue.Arn]
       Events:
         StayActive:
           Type: ScheduleV2
@@ -344,7 +344,7 @@ Resources:
             - Effect: Allow
               Action: sqs:SendMessage
               # Its daily look also restarts any job that lost its schedule.
-              Resource: [!GetAtt ExpirySweepQueue.Arn, !GetAtt GrantProducerQueue.Arn]
+              Resource: [!GetAtt ExpirySweepQueue.Arn, !GetAtt LedgerMigrationQueue.Arn, !GetAtt GrantProducerQueue.Arn]
       EventInvokeConfig:
         DestinationConfig:
           OnFailure: {Type: SQS, Destination: !GetAtt DeadLetters.Arn}
@@ -362,6 +362,39 @@ Resources:
             ScheduleExpression: cron(0 4 * * ? *)
             ScheduleExpressionTimezone: !Ref TimeZone
             Input: '{"do": "daily"}'
+
+  LedgerMigration:
+    Type: AWS::Serverless::Function
+    DependsOn: Migration
+    Metadata:
+      BuildMethod: rust-cargolambda
+      BuildProperties: {Binary: ledger-migration}
+    Properties:
+      FunctionName: !Sub ${AWS::StackName}-ledger-migration
+      Timeout: 900
+      # Its chains of messages are bounded by the job itself, and must not be cut short.
+      RecursiveLoop: Allow
+      Policies:
+        - !Ref MayLogIn
+        - !Ref MaySchedule
+        - Statement:
+            - Effect: Allow
+              Action: sqs:SendMessage
+              Resource: [!GetAtt LedgerMigrationQueue.Arn]
+      EventInvokeConfig:
+        DestinationConfig:
+          OnFailure: {Type: SQS, Destination: !GetAtt DeadLetters.Arn}
+      Events:
+        Queue:
+          Type: SQS
+          Properties:
+            Queue: !GetAtt LedgerMigrationQueue.Arn
+            BatchSize: 10
+            FunctionResponseTypes: [ReportBatchItemFailures]
+            ScalingConfig: {MaximumConcurrency: !Ref ConsumerConcurrency}
+        StayActive:
+          Type: ScheduleV2
+          Properties: {ScheduleExpression: rate(7 days), Input: '{"Records": []}'}
 
   # ---- Permissions that functions share ----
 
@@ -421,6 +454,13 @@ Resources:
       VisibilityTimeout: 5400
       RedrivePolicy: {deadLetterTargetArn: !GetAtt DeadLetters.Arn, maxReceiveCount: 5}
 
+  LedgerMigrationQueue:
+    Type: AWS::SQS::Queue
+    Properties:
+      QueueName: !Sub ${AWS::StackName}-ledger-migration
+      VisibilityTimeout: 5400
+      RedrivePolicy: {deadLetterTargetArn: !GetAtt DeadLetters.Arn, maxReceiveCount: 5}
+
   DeadLetters:
     Type: AWS::SQS::Queue
     Properties:
@@ -454,6 +494,7 @@ Resources:
                 Action: lambda:InvokeFunction
                 Resource:
                   - !Sub arn:${AWS::Partition}:lambda:${AWS::Region}:${AWS::AccountId}:function:${AWS::StackName}-grant-producer
+                  - !Sub arn:${AWS::Partition}:lambda:${AWS::Region}:${AWS::AccountId}:function:${AWS::StackName}-ledger-migration
                   - !Sub arn:${AWS::Partition}:lambda:${AWS::Region}:${AWS::AccountId}:function:${AWS::StackName}-expiry-sweep
               - Effect: Allow
                 Action: sqs:SendMessage

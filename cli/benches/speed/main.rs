@@ -7,6 +7,7 @@ mod coupons;
 mod import;
 mod lab;
 mod load;
+mod migration;
 mod points;
 #[expect(dead_code, reason = "the tests use the rest")]
 #[path = "../../tests/perks/process.rs"]
@@ -43,5 +44,8 @@ async fn main() {
     }
     if wanted("redeem") {
         coupons::redeeming(&lab).await;
+    }
+    if wanted("convert") {
+        migration::converting(&lab).await;
     }
 }

@@ -13,6 +13,7 @@ use perks_core::access::billing::UserRow;
 use perks_core::access::payments::PaymentRow;
 use perks_core::campaign::lists::{List, MemberRow};
 use perks_core::coupon::import::{CodeRow, CodesImported, Collision};
+use perks_core::ledger_migration::import::LedgerRow;
 use perks_core::values::{Imported, Piece};
 use perks_files::{Options, Row};
 use serde::Serialize;
@@ -28,6 +29,8 @@ enum Kind {
     Users,
     /// id, user_id, paid_at, status, and any of amount, as_of
     Payments,
+    /// id, user_id, amount (signed), created_at, and any of kind, order_id
+    Ledger,
     /// user_id; prints the id of the list last
     List,
     /// code, status (UNUSED, USED or DISABLED), and any of used, disabled; needs --batch
@@ -71,6 +74,7 @@ pub async fn run(args: Args) -> Result<()> {
     let spool = match args.kind {
         Kind::Users => check(&args, |row: &UserRow| &row.user_id)?,
         Kind::Payments => check(&args, |row: &PaymentRow| &row.id)?,
+        Kind::Ledger => check(&args, |row: &LedgerRow| &row.user_id)?,
         Kind::List => check(&args, |row: &MemberRow| &row.user_id)?,
         // All in one lane, so that serials follow the file.
         Kind::Codes => check(&args, |_: &CodeRow| "")?,
@@ -79,6 +83,7 @@ pub async fn run(args: Args) -> Result<()> {
     let imported = match args.kind {
         Kind::Users => spool.send(&client, &["admin", "imports", "users"]).await?,
         Kind::Payments => spool.send(&client, &["admin", "imports", "payments"]).await?,
+        Kind::Ledger => spool.send(&client, &["admin", "imports", "ledger"]).await?,
         Kind::List => return upload_list(&client, &args, spool).await,
         Kind::Codes => {
             upload_codes(&client, args.batch.as_deref().unwrap_or_default(), spool).await?

@@ -11,7 +11,8 @@ use serde_json::{Value, json};
 use crate::world::{empty_database, eventually, server, text, unique};
 
 pub const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
-pub const WORKERS: [&str; 3] = ["grant-producer", "grant-consumer", "expiry-sweep"];
+pub const WORKERS: [&str; 4] =
+    ["grant-producer", "grant-consumer", "expiry-sweep", "ledger-migration"];
 
 /// A program that `.ci/install-tools` puts in `target/tools`.
 pub fn tool(name: &str) -> Command {

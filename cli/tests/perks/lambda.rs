@@ -74,3 +74,26 @@ async fn a_code_is_redeemed_only_by_an_event_with_claims() {
     assert_eq!(cloud.answer("coupon-redeem", event.clone()).await.0, 401);
     assert_eq!(cloud.answer("coupon-redeem", with_claims(event, "ann")).await.1["tier"], "coupon");
 }
+
+#[tokio::test]
+#[ignore = "needs .ci/install-tools; run with `cargo test-tools`"]
+async fn an_old_ledger_is_converted_and_reconciled() {
+    let mut cloud = Cloud::deployed().await;
+    let row = |n| json!({ "id": format!("{n}"), "user_id": format!("u{n}"), "amount": 2, "created_at": "2020-01-01" });
+    cloud.api("POST", "/v1/admin/ledger-migration/begin", json!({})).await;
+    cloud
+        .api(
+            "POST",
+            "/v1/admin/imports/ledger",
+            json!({ "rows": (0..3_000).map(row).collect::<Vec<_>>() }),
+        )
+        .await;
+    for (step, body) in
+        [("convert", json!({ "rows": 3_000, "sum": 6_000 })), ("reconcile", json!({}))]
+    {
+        cloud.api("POST", &format!("/v1/admin/ledger-migration/{step}"), body).await;
+        assert_eq!(cloud.pump().await, 3);
+    }
+    let status = cloud.api("POST", "/v1/admin/ledger-migration/activate", json!({})).await;
+    assert_eq!((&status["phase"], &status["converted_wallets"]), (&json!("active"), &json!(3_000)));
+}

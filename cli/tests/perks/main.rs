@@ -1,6 +1,7 @@
 //! End-to-end tests, on real PostgreSQL. One binary, so there is one link and one server.
 
 mod api;
+mod bridge;
 mod campaigns;
 mod cli;
 mod connections;
@@ -11,6 +12,7 @@ mod files;
 mod free_time;
 mod jobs;
 mod lambda;
+mod migration;
 mod model;
 mod points;
 mod post_office;

@@ -418,7 +418,7 @@ async fn finance_sees_what_is_outstanding_and_who_is_about_to_lose_points() {
     let months = json!([{ "month": "2027-01", "points": 5 }, { "month": "2027-02", "points": 2 }, { "month": null, "points": 8 }]);
     assert_eq!(
         world.get("/v1/admin/points/outstanding").await.ok(),
-        json!({ "total": 15, "debt": 0, "months": months })
+        json!({ "total": 15, "debt": 0, "unconverted": 0, "months": months })
     );
     assert_eq!(
         field(&world.all("/v1/admin/points/expiring?days=31", 1).await, "points"),
@@ -461,6 +461,7 @@ async fn the_audit_catches_each_rule_of_points_broken() {
     for (damage, rule) in [
         ("DELETE FROM perks.ledger WHERE kind = 'REFUND'", "ledger sums"),
         ("UPDATE perks.users SET debt = 1", "nobody in debt"),
+        ("UPDATE perks.users SET unconverted_sum = 1", "count and sum of unconverted"),
         (
             "UPDATE perks.lots SET remaining = remaining + 3 - 2 * number",
             "exactly what the ledger moved",

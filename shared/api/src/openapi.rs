@@ -1,6 +1,7 @@
 //! The OpenAPI document: the routes as the handlers declare them, and the conventions that all share.
 
 use perks_core::campaign::GrantStatus;
+use perks_core::ledger_migration::Trouble;
 use utoipa::openapi::path::{Operation, ParameterBuilder, ParameterIn};
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityRequirement, SecurityScheme};
 use utoipa::openapi::{Content, Ref, Required, ResponseBuilder};
@@ -12,7 +13,7 @@ use crate::problem::Problem;
 #[derive(OpenApi)]
 #[openapi(
     info(title = "Perks", description = "Free time, points and coupons, given exactly once."),
-    components(schemas(Problem, GrantStatus))
+    components(schemas(Problem, GrantStatus, Trouble))
 )]
 struct Base;
 

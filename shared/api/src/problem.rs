@@ -73,6 +73,7 @@ impl From<Error> for Stop {
             | Error::Coupon(_)
             | Error::Gift(_)
             | Error::Key(_)
+            | Error::Migration(_)
             | Error::Points(_) => (StatusCode::CONFLICT, None),
             Error::Contended(_) => (StatusCode::SERVICE_UNAVAILABLE, Some(1)),
             Error::Unavailable(_) => (StatusCode::SERVICE_UNAVAILABLE, Some(10)),

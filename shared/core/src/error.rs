@@ -5,7 +5,7 @@ use std::error::Error as _;
 use itertools::Itertools;
 use tokio_postgres::error::SqlState;
 
-use crate::{campaign, coupon, gift, keys, points};
+use crate::{campaign, coupon, gift, keys, ledger_migration, points};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -30,6 +30,8 @@ pub enum Error {
     Gift(#[from] gift::Refusal),
     #[error(transparent)]
     Key(#[from] keys::Refusal),
+    #[error(transparent)]
+    Migration(#[from] ledger_migration::Refusal),
     #[error(transparent)]
     Points(#[from] points::Refusal),
 
@@ -62,6 +64,7 @@ impl Error {
             Self::Coupon(refusal) => refusal.into(),
             Self::Gift(refusal) => refusal.into(),
             Self::Key(refusal) => refusal.into(),
+            Self::Migration(refusal) => refusal.into(),
             Self::Points(refusal) => refusal.into(),
             Self::Unavailable(_) | Self::Contended(_) => "unavailable",
             Self::Internal(_) => "internal_error",

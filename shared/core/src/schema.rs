@@ -13,6 +13,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../../../migrations/0004_campaigns.sql"),
     include_str!("../../../migrations/0005_points.sql"),
     include_str!("../../../migrations/0006_coupons.sql"),
+    include_str!("../../../migrations/0007_ledger_migration.sql"),
 ];
 
 const APP_ROLE_EXISTS: &str = "SELECT FROM pg_roles WHERE rolname = 'perks_app'";

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::db::{Sql, sql};
+use crate::ledger_migration::{Phase, Refusal};
 use crate::time::{Time, add_days};
 use crate::values::{Amount, Days};
 use crate::{Call, Db, Result, admin_log};
@@ -21,6 +22,13 @@ pub struct Settings {
     pub default_max_targets: Option<i64>,
     /// How long points last when no expiry is named. Null: for ever.
     pub default_expiry_days: Option<i64>,
+    /// These belong to the ledger migration, and are shown with it.
+    #[serde(skip)]
+    pub phase: Phase,
+    #[serde(skip)]
+    pub activated_at: Option<Time>,
+    #[serde(skip)]
+    pub legacy_expires_at: Option<Time>,
 }
 
 /// The database's time and the settings in force. A write reads it once, after winning its locks.
@@ -42,6 +50,9 @@ impl Clock {
 
     /// The expiry of points that are added now.
     pub(crate) fn expiry(&self, stated: Option<Time>) -> Result<Option<Time>> {
+        if matches!(self.settings.phase, Phase::Importing | Phase::Converting) {
+            return stated.map_or(Ok(None), |_| Err(Refusal::ExpiryNotActive.into()));
+        }
         let usual =
             || self.settings.default_expiry_days.map(|days| add_days(self.now, days, self.zone()));
         Ok(stated.or_else(usual))

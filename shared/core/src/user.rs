@@ -51,7 +51,7 @@ pub(crate) async fn lock_known(tx: &mut Session, id: &UserId) -> Result<(User, C
 pub(crate) fn lock_available(keys: Vec<UserKey>) -> Sql {
     sql!(
         "SELECT key, closed, gift_count, paid_until, organization, free_from, free_micros,
-                debt, lot_count
+                debt, lot_count, unconverted_rows, unconverted_sum
          FROM perks.users WHERE key = ANY($1) FOR NO KEY UPDATE SKIP LOCKED",
         keys,
     )
@@ -62,9 +62,12 @@ pub(crate) fn save(users: &[User]) -> Sql {
     sql!(
         "UPDATE perks.users
          SET version = version + 1, free_from = new.free_from, free_micros = new.free_micros,
-             gift_count = new.gift_count, debt = new.debt, lot_count = new.lot_count
-         FROM unnest($1::bigint[], $2::timestamptz[], $3::bigint[], $4::integer[], $5::bigint[], $6::integer[])
-             AS new (key, free_from, free_micros, gift_count, debt, lot_count)
+             gift_count = new.gift_count, debt = new.debt, lot_count = new.lot_count,
+             unconverted_rows = new.unconverted_rows, unconverted_sum = new.unconverted_sum
+         FROM unnest(
+             $1::bigint[], $2::timestamptz[], $3::bigint[], $4::integer[], $5::bigint[], $6::integer[],
+             $7::integer[], $8::bigint[]
+         ) AS new (key, free_from, free_micros, gift_count, debt, lot_count, unconverted_rows, unconverted_sum)
          WHERE users.key = new.key",
         column(users, |user| user.key),
         column(users, |user| user.access.free_from),
@@ -72,5 +75,7 @@ pub(crate) fn save(users: &[User]) -> Sql {
         column(users, |user| user.gift_count),
         column(users, |user| user.purse.debt),
         column(users, |user| user.purse.lot_count),
+        column(users, |user| user.purse.unconverted_rows),
+        column(users, |user| user.purse.unconverted_sum),
     )
 }

@@ -4,6 +4,7 @@ mod campaigns;
 mod coupons;
 mod imports;
 mod installation;
+mod ledger_migration;
 mod points;
 mod users;
 
@@ -15,6 +16,7 @@ pub fn routes() -> OpenApiRouter<Jobs> {
         .merge(coupons::routes())
         .merge(imports::routes())
         .merge(installation::routes())
+        .merge(ledger_migration::routes())
         .merge(points::routes())
         .merge(users::routes())
 }

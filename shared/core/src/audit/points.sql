@@ -1,9 +1,18 @@
--- check: a wallet's ledger sums to what is in its lots, less its debt
+-- check: a wallet's ledger sums to what is in its lots and unconverted rows, less its debt
 SELECT 'user ' || coalesce(id, 'key ' || key)
 FROM perks.users
 FULL JOIN (SELECT user_key AS key, sum(amount) AS booked FROM perks.ledger GROUP BY 1) AS ledger USING (key)
 FULL JOIN (SELECT user_key AS key, sum(remaining) AS held FROM perks.lots GROUP BY 1) AS lots USING (key)
-WHERE coalesce(booked, 0) IS DISTINCT FROM coalesce(held, 0) - debt;
+WHERE coalesce(booked, 0) IS DISTINCT FROM coalesce(held, 0) + unconverted_sum - debt;
+
+-- check: a wallet's count and sum of unconverted rows are those of its ledger
+SELECT 'user ' || users.id
+FROM perks.users, LATERAL (
+    SELECT count(*) AS rows, coalesce(sum(amount), 0) AS total FROM perks.ledger
+    WHERE unconverted_rows > 0 AND user_key = key AND legacy_id IS NOT NULL
+      AND created_at >= unconverted_since AND ledger.id + 0 >= unconverted_from
+) AS old
+WHERE (unconverted_rows > 0 OR unconverted_sum <> 0) AND (unconverted_rows, unconverted_sum) <> (rows, total);
 
 -- check: nobody in debt has points to spend
 SELECT 'user ' || id FROM perks.users
@@ -21,7 +30,8 @@ FULL JOIN (
     FROM perks.ledger, jsonb_to_recordset(moves) AS moved (lot integer, amount bigint, repaid bigint)
     GROUP BY 1, 2
 ) AS moves USING (user_key, number)
-WHERE (remaining, expired) IS DISTINCT FROM (coalesce(net, 0), coalesce(lapsed, 0));
+WHERE (remaining + old_debits, expired) IS DISTINCT FROM
+      (coalesce(net, 0) + CASE WHEN legacy_entry_id IS NULL THEN 0 ELSE original END, coalesce(lapsed, 0));
 
 -- check: a lot holds no more than it began with, and its number is within its user's count
 SELECT 'lot ' || number || ' of user ' || id
@@ -33,7 +43,7 @@ SELECT 'entry ' || id
 FROM perks.ledger, LATERAL (
     SELECT coalesce(sum(amount), 0) AS moved FROM jsonb_to_recordset(moves) AS moves (amount bigint)
 ) AS total
-WHERE (kind IN ('EARN', 'REFUND')) <> (amount > 0)
+WHERE amount <> 0 AND (kind IN ('EARN', 'REFUND')) <> (amount > 0)
    -- What a clawback could not take became debt.
    OR moves IS NOT NULL AND (moved < amount OR moved > amount AND kind <> 'CLAWBACK');
 

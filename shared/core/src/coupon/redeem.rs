@@ -167,7 +167,9 @@ async fn redeem_locked(db: &Db, call: &Call, id: &UserId, code: &Code) -> Result
     match grant(&mut tx, applicant, offer).await {
         Ok(redeemed) => tx.finish(redeemed).await,
         // A refusal commits too, for the attempt that it counted.
-        Err(refusal @ (Error::Coupon(_) | Error::Gift(_))) => tx.commit().await.and(Err(refusal)),
+        Err(refusal @ (Error::Coupon(_) | Error::Gift(_) | Error::Migration(_))) => {
+            tx.commit().await.and(Err(refusal))
+        }
         Err(error) => Err(error),
     }
 }

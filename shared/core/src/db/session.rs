@@ -47,6 +47,12 @@ impl Session {
         }
     }
 
+    /// For a caller's write that also has to go through whole tables.
+    pub fn scanning(mut self) -> Self {
+        self.deferred[0] = Sql::script(super::BEGIN_SCAN);
+        self
+    }
+
     /// Holds a statement back for the next flight. If it fails, so does that flight.
     pub fn defer(&mut self, statement: Sql) {
         self.deferred.push(statement);

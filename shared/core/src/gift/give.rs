@@ -7,7 +7,8 @@ use utoipa::ToSchema;
 use super::{Gift, GiftId, Refusal, Reward, record};
 use crate::db::{Session, column, retrying, sql};
 use crate::ids::{BatchId, CampaignId, LotId, UserKey};
-use crate::points::store::{self, Lots};
+use crate::points::load::{self, Lots};
+use crate::points::store;
 use crate::points::{Memo, Wallet};
 use crate::settings::Clock;
 use crate::time::Time;
@@ -66,7 +67,7 @@ pub(crate) async fn give(
 ) -> Result<(Vec<Given>, Vec<(UserKey, Error)>)> {
     // Asked once for all, so that a reward that cannot be given now refuses the call and not each user.
     let lots = reward.points(clock)?.map_or(Lots::Untouched, |_| Lots::None);
-    let mut wallets = store::open(tx, clock, users, lots).await?;
+    let mut wallets = load::open(tx, clock, users, lots).await?;
     let (mut gifts, mut refused) = (Vec::with_capacity(wallets.len()), Vec::new());
     wallets.retain_mut(|wallet| {
         let outcome = give_to(wallet, reward, clock);

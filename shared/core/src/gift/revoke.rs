@@ -9,7 +9,8 @@ use crate::access::{Queue, read_queues};
 use crate::db::{Session, column, retrying, sql};
 use crate::ids::{BatchId, CampaignId, LotId, UserKey};
 use crate::points::Memo;
-use crate::points::store::{self, Lots};
+use crate::points::load::{self, Lots};
+use crate::points::store;
 use crate::settings::Clock;
 use crate::user::{self, User};
 use crate::values::Reason;
@@ -69,12 +70,12 @@ pub(crate) async fn revoke(
     let lots: Vec<_> =
         gifts.iter().filter_map(|gift| Some((gift.user_key, gift.lot_number?))).collect();
     let needs = if lots.is_empty() { Lots::Untouched } else { Lots::None };
-    let mut wallets = store::open(tx, clock, users, needs).await?;
-    store::load_lots(tx, &mut wallets, &lots).await?;
+    let mut wallets = load::open(tx, clock, users, needs).await?;
+    load::load_lots(tx, &mut wallets, &lots).await?;
 
     let (mut removed_micros, mut removed_points) = (Vec::new(), Vec::new());
     for gift in &gifts {
-        let wallet = store::find(&mut wallets, gift.user_key);
+        let wallet = load::find(&mut wallets, gift.user_key);
         let queue = queues.entry(gift.user_key).or_default();
         removed_micros.push(wallet.user.access.remove(gift.number, queue, clock.now));
         removed_points

@@ -10,7 +10,7 @@ use crate::db::{Session, Sql};
 use crate::points::sweep;
 use crate::settings::Clock;
 use crate::user::User;
-use crate::{Result, campaign};
+use crate::{Result, campaign, ledger_migration};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ToSql, FromSql, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
@@ -21,6 +21,8 @@ pub enum Kind {
     RevokeCampaign,
     Sweep,
     Recall,
+    Convert,
+    Reconcile,
 }
 
 impl Kind {
@@ -31,6 +33,7 @@ impl Kind {
                 (Worker::GrantProducer, Worker::GrantConsumer)
             }
             Self::Sweep => (Worker::ExpirySweep, Worker::ExpirySweep),
+            Self::Convert | Self::Reconcile => (Worker::LedgerMigration, Worker::LedgerMigration),
         }
     }
 
@@ -49,6 +52,8 @@ impl Job {
             Kind::RevokeCampaign => Ok(campaign::work::granted(self.id)),
             Kind::Sweep => Ok(sweep::targets()),
             Kind::Recall => Ok(recall::targets(self.id)),
+            Kind::Convert => Ok(ledger_migration::work::legacy_wallets()),
+            Kind::Reconcile => Ok(ledger_migration::work::all_wallets()),
         }
     }
 
@@ -64,6 +69,8 @@ impl Job {
             Kind::RevokeCampaign => campaign::work::revoke(tx, self.id, clock, users).await,
             Kind::Sweep => sweep::work(tx, clock, users).await,
             Kind::Recall => recall::work(tx, self.id, clock, users).await,
+            Kind::Convert => ledger_migration::work::convert(tx, clock, users).await,
+            Kind::Reconcile => ledger_migration::work::reconcile(tx, clock, users).await,
         }
     }
 }

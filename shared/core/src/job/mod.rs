@@ -49,6 +49,7 @@ pub enum Worker {
     GrantProducer,
     GrantConsumer,
     ExpirySweep,
+    LedgerMigration,
 }
 
 /// Runs hints now or later: SQS and Scheduler on Lambda, tasks in `perks dev`.

@@ -23,11 +23,18 @@ pub struct Report {
     #[from_row(rename = "todo")]
     pub pending: i64,
     pub failed: i64,
+    pub skipped: i64,
     pub due_at: DateTime<Utc>,
     pub ended_at: Option<DateTime<Utc>>,
 }
 
 impl Report {
+    pub(crate) fn latest(kind: Kind) -> Sql {
+        sql!(
+            "SELECT * FROM perks.job_tallies WHERE id = (SELECT max(id) FROM perks.jobs WHERE kind = $1)",
+            kind
+        )
+    }
     pub(crate) fn read(id: JobId) -> Sql {
         sql!("SELECT * FROM perks.job_tallies WHERE id = $1", id)
     }

@@ -1,7 +1,13 @@
--- The live points of user $1, in total and at their soonest expiry.
-SELECT debt, totals.*
+-- The live points of user $1, in total and at their soonest expiry. Unconverted rows can simply be
+-- added while no lot could have expired under them; otherwise they must be replayed.
+SELECT greatest(live + unconverted_sum - debt, 0) AS balance, greatest(debt - unconverted_sum - live, 0) AS debt,
+       next_expiry, next_expiry_amount,
+       unconverted_rows > 0 AND (
+           EXISTS (SELECT FROM perks.dated_lots WHERE user_key = key AND dated_lots.live AND expires_at IS NOT NULL)
+           OR (SELECT legacy_expires_at FROM perks.settings) IS NOT NULL
+       ) AS needs_replay
 FROM perks.users, LATERAL (
-    SELECT coalesce(sum(points), 0)::bigint AS balance, min(expires_at) AS next_expiry,
+    SELECT coalesce(sum(points), 0)::bigint AS live, min(expires_at) AS next_expiry,
            coalesce((array_agg(points ORDER BY expires_at) FILTER (WHERE expires_at IS NOT NULL))[1], 0)::bigint
                AS next_expiry_amount
     FROM (

@@ -99,6 +99,10 @@ pub struct LedgerEntry {
     /// The part of a clawback that was set against points that had already expired.
     pub waived: i64,
     pub moves: Vec<Move>,
+    /// Its id in the old ledger, if it came from there.
+    pub legacy_id: Option<String>,
+    #[serde(skip)]
+    pub(crate) kind_assumed: bool,
     pub actor: Option<String>,
     pub reason: Option<String>,
 }
@@ -147,6 +151,8 @@ struct Record {
     gift_number: Option<i32>,
     waived: Option<i64>,
     moves: Option<Json<Vec<Move>>>,
+    legacy_id: Option<String>,
+    kind_assumed: Option<bool>,
     actor: Option<String>,
     reason: Option<String>,
 }
@@ -163,6 +169,8 @@ impl LedgerEntry {
             gift_id: record.gift_number.map(|number| GiftId { user: record.user_key, number }),
             waived: record.waived.unwrap_or(0),
             moves: record.moves.map(|moves| moves.0).unwrap_or_default(),
+            legacy_id: record.legacy_id,
+            kind_assumed: record.kind_assumed.unwrap_or(false),
             actor: record.actor,
             reason: record.reason,
         };

@@ -2,7 +2,8 @@
 
 use postgres_from_row::FromRow;
 
-use crate::ids::UserKey;
+use crate::ids::{EntryId, UserKey};
+use crate::settings::Settings;
 use crate::time::Time;
 
 #[derive(Clone, Debug, Default, FromRow)]
@@ -15,9 +16,20 @@ pub(crate) struct Lot {
     pub created_at: Time,
     pub expires_at: Option<Time>,
     pub revoked: bool,
+    /// It holds points from the old ledger.
+    pub converted: bool,
+    /// The old credit that it was made from.
+    pub legacy_entry_id: Option<EntryId>,
+    pub old_debits: i64,
 }
 
 impl Lot {
+    /// An empty lot for old points. The date given at activation covers those earned before it.
+    pub fn converted(original: i64, created_at: Time, settings: &Settings) -> Self {
+        let expires_at =
+            settings.legacy_expires_at.filter(|_| Some(created_at) <= settings.activated_at);
+        Self { original, created_at, expires_at, converted: true, ..Self::default() }
+    }
     pub fn has_expired(&self, now: Time) -> bool {
         self.expires_at.is_some_and(|expiry| expiry <= now)
     }

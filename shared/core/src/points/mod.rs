@@ -1,10 +1,12 @@
 //! Points: a ledger of what happened, lots that hold what is left, and the moves that link them.
 
 mod entry;
+pub(crate) mod load;
 mod lot;
 mod order;
 mod quick_spend;
 pub mod reads;
+mod replay;
 pub mod reports;
 pub(crate) mod store;
 pub mod sweep;

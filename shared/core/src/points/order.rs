@@ -6,12 +6,14 @@ use utoipa::ToSchema;
 
 use super::{EntryKind, LedgerEntry, Move, entries};
 use crate::db::Sql;
-use crate::ids::LotId;
+use crate::ids::{EntryId, LotId};
+use crate::time::Time;
 use crate::values::{Reference, UserId};
 
 /// What an order took from one lot.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Usage {
+    /// Null for a spend in the old ledger.
     pub lot_id: Option<LotId>,
     pub amount: i64,
     pub refunded: i64,
@@ -33,13 +35,15 @@ impl From<&Move> for Usage {
 #[derive(Debug, Default)]
 pub(crate) struct Order {
     pub earned: i64,
-    /// The lot that its earn made.
+    /// Its earn, and the lot that it made unless it was imported.
+    pub earn: Option<EntryId>,
     pub lot: Option<LotId>,
     /// What clawbacks have asked for, and how much of that was set against expired points.
     pub clawed_back: i64,
     pub waived: i64,
     /// Of its latest spend, in the order taken.
     pub usages: Vec<Usage>,
+    pub placed_at: Time,
 }
 
 impl Order {
@@ -58,7 +62,19 @@ impl Order {
             match entry.kind {
                 EntryKind::Earn => {
                     order.earned += entry.amount;
+                    order.earn = Some(entry.id);
+                    // An old credit of no stated kind may have been a refund, and must not be paid twice.
+                    refunded += if entry.kind_assumed { entry.amount } else { 0 };
                     order.lot = entry.moves.first().map(|credit| credit.lot);
+                }
+                EntryKind::Use if entry.legacy_id.is_some() => {
+                    order.usages.push(Usage {
+                        lot_id: None,
+                        amount: -entry.amount,
+                        refunded: 0,
+                        expires_at: None,
+                    });
+                    order.placed_at = entry.created_at;
                 }
                 // It could spend again only because its earlier spend was refunded in full.
                 EntryKind::Use => {

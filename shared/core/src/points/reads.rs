@@ -5,13 +5,13 @@ use postgres_from_row::FromRow;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{LedgerEntry, entries};
-use crate::db::sql;
+use super::{LedgerEntry, entries, load, store};
+use crate::db::{Rows, Sql, sql};
 use crate::ids::LotId;
 use crate::page::{Page, Paging};
 use crate::time::Time;
 use crate::values::UserId;
-use crate::{Db, Result};
+use crate::{Db, Result, user};
 
 #[derive(Debug, Default, FromRow, Serialize, Deserialize, ToSchema)]
 pub struct Balance {
@@ -35,29 +35,39 @@ pub struct LiveLot {
 
 /// A user that Perks has never seen has nothing.
 pub async fn balance(db: &Db, user: &UserId) -> Result<Balance> {
-    let balance = db.query(sql!(include_str!("balance.sql"), user.clone())).await?;
+    let read = || sql!(include_str!("balance.sql"), user.clone());
+    let mut balance = db.query(read()).await?;
+    if balance.0.first().is_some_and(|row| row.get("needs_replay")) {
+        balance = as_if_converted(db, user, read()).await?;
+    }
     Ok(balance.optional()?.unwrap_or_default())
 }
 
 /// In spending order.
 pub async fn lots(db: &Db, user: &UserId, paging: &Paging) -> Result<Page<LiveLot>> {
     let after: Option<(Option<Time>, Time, LotId)> = paging.after()?;
-    let lots = sql!(
-        "SELECT * FROM perks.dated_lots
+    let read = || {
+        sql!(
+            "SELECT * FROM perks.dated_lots
          WHERE user_key = (SELECT key FROM perks.users WHERE id = $1) AND live
            AND coalesce(expires_at, 'infinity') > (SELECT perks.now())
            AND ($4::integer IS NULL OR (coalesce(expires_at, 'infinity'), created_at, number)
                                      > (coalesce($2::timestamptz, 'infinity'), $3::timestamptz, $4))
          ORDER BY expires_at, created_at, number LIMIT $5",
-        user.clone(),
-        after.and_then(|after| after.0),
-        after.map(|after| after.1),
-        after.map(|after| after.2),
-        paging.fetch(),
-    );
-    Ok(paging.page(db.query(lots).await?.all()?, |lot: &LiveLot| {
-        (lot.expires_at, lot.created_at, lot.id)
-    }))
+            user.clone(),
+            after.and_then(|after| after.0),
+            after.map(|after| after.1),
+            after.map(|after| after.2),
+            paging.fetch(),
+        )
+    };
+    let legacy =
+        sql!("SELECT FROM perks.users WHERE id = $1 AND unconverted_rows > 0", user.clone());
+    let [mut lots, legacy] = db.session().flight([read(), legacy]).await?;
+    if !legacy.is_empty() {
+        lots = as_if_converted(db, user, read()).await?;
+    }
+    Ok(paging.page(lots.all()?, |lot: &LiveLot| (lot.expires_at, lot.created_at, lot.id)))
 }
 
 /// Newest first.
@@ -73,4 +83,13 @@ pub async fn ledger(db: &Db, user: &UserId, paging: &Paging) -> Result<Page<Ledg
     );
     Ok(paging
         .page(LedgerEntry::all(&db.query(page).await?)?, |entry| (entry.created_at, entry.id.0)))
+}
+
+/// Converts the wallet, reads, and rolls back: a read changes nothing, in any phase.
+async fn as_if_converted(db: &Db, id: &UserId, read: Sql) -> Result<Rows> {
+    let mut tx = db.begin();
+    let (user, clock) = user::lock_known(&mut tx, id).await?;
+    let wallets = load::open_converted(&mut tx, &clock, vec![user]).await?;
+    store::save(&mut tx, &wallets).await?;
+    tx.query(read).await
 }

@@ -21,6 +21,8 @@ const WRITERS_WAIT: Duration = Duration::from_secs(10);
 pub struct Outstanding {
     pub total: i64,
     pub debt: i64,
+    /// The part of the total that is still rows of the old ledger, and so in no month.
+    pub unconverted: i64,
     /// Soonest first.
     pub months: Vec<ExpiryMonth>,
 }
@@ -44,14 +46,15 @@ pub async fn outstanding(db: &Db) -> Result<Outstanding> {
          ) AS by_expiry
          GROUP BY 1 ORDER BY 1"
     );
-    let debt = sql!("SELECT coalesce(sum(debt), 0)::bigint FROM perks.users WHERE debt > 0");
-    let [months, debt] = db.begin_scan().flight([by_month, debt]).await?;
+    let on_users = sql!(
+        "SELECT coalesce(sum(debt), 0)::bigint, coalesce(sum(unconverted_sum), 0)::bigint
+         FROM perks.users WHERE debt > 0 OR unconverted_rows > 0"
+    );
+    let [months, on_users] = db.begin_scan().flight([by_month, on_users]).await?;
     let months: Vec<ExpiryMonth> = months.all()?;
-    Ok(Outstanding {
-        total: months.iter().map(|month| month.points).sum(),
-        debt: debt.value()?,
-        months,
-    })
+    let (debt, unconverted) = (on_users.0[0].try_get(0)?, on_users.0[0].try_get(1)?);
+    let total = months.iter().map(|month| month.points).sum::<i64>() + unconverted;
+    Ok(Outstanding { total, debt, unconverted, months })
 }
 
 #[derive(Debug, FromRow, Serialize, Deserialize, ToSchema)]

@@ -2,9 +2,11 @@
 
 use serde_json::json;
 
-use super::store::{self, Lots};
+use super::load::{self, Lots};
+use super::store;
 use crate::db::{Session, Sql, sql};
 use crate::job::{Exception, Job, Kind, Report, control};
+use crate::ledger_migration::Phase;
 use crate::settings::Clock;
 use crate::user::User;
 use crate::{Call, Jobs, Result, admin_log};
@@ -18,10 +20,16 @@ pub async fn start(jobs: &Jobs, call: &Call) -> Result<Report> {
     jobs.finish_with(tx, Some(job), report).await
 }
 
+/// Once a migration is active, also the wallets that the bridge has added to, to convert them.
 pub(crate) fn targets() -> Sql {
     sql!(
-        "SELECT user_key AS key, count(*) AS weight, NULL::text AS unknown_id FROM perks.dated_lots
-         WHERE live AND expires_at <= (SELECT perks.now()) GROUP BY user_key"
+        "SELECT key, sum(weight) AS weight, NULL::text AS unknown_id FROM (
+             SELECT user_key AS key, 1 AS weight FROM perks.dated_lots
+             WHERE live AND expires_at <= (SELECT perks.now())
+             UNION ALL
+             SELECT key, unconverted_rows FROM perks.users
+             WHERE unconverted_rows > 0 AND (SELECT phase FROM perks.settings) = 'active'
+         ) AS due GROUP BY key"
     )
 }
 
@@ -30,7 +38,11 @@ pub(crate) async fn work(
     clock: &Clock,
     users: Vec<User>,
 ) -> Result<Vec<Exception>> {
-    let mut wallets = store::open(tx, clock, users, Lots::Expired).await?;
+    // A later sweep will catch up.
+    if clock.settings.phase == Phase::Importing {
+        return Ok(Vec::new());
+    }
+    let mut wallets = load::open(tx, clock, users, Lots::Expired).await?;
     wallets.iter_mut().for_each(super::Wallet::expire);
     store::save(tx, &wallets).await?;
     Ok(Vec::new())

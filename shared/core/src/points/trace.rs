@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 use super::order::Order;
 use super::{LedgerEntry, Usage, entries};
 use crate::db::sql;
-use crate::ids::LotId;
+use crate::ids::{EntryId, LotId};
 use crate::page::{Page, Paging};
 use crate::values::{Reference, UserId};
 use crate::{Db, Error, Result};
@@ -32,6 +32,9 @@ pub struct LotTrace {
     pub remaining: i64,
     pub expired: i64,
     pub revoked: bool,
+    /// For a converted lot: the old credit that it was made from, and what old rows took from it.
+    pub legacy_entry_id: Option<EntryId>,
+    pub old_debits: i64,
     pub created_at: DateTime<Utc>,
     pub expires_at: Option<DateTime<Utc>>,
 }

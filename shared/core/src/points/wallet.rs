@@ -10,6 +10,7 @@ use super::order::Order;
 use super::{EntryKind, Memo, Move, Refusal, Usage};
 use crate::ids::LotId;
 use crate::limits;
+use crate::settings::Settings;
 use crate::time::Time;
 use crate::user::User;
 
@@ -19,6 +20,9 @@ pub(crate) struct Purse {
     /// Above zero only while there is nothing to spend.
     pub debt: i64,
     pub lot_count: i32,
+    /// Rows of the old ledger that are not lots yet.
+    pub unconverted_rows: i32,
+    pub unconverted_sum: i64,
 }
 
 pub(crate) struct Wallet {
@@ -50,6 +54,10 @@ impl Wallet {
             changed: BTreeSet::new(),
             entries: Vec::new(),
         }
+    }
+
+    pub fn is_legacy(&self) -> bool {
+        self.user.purse.unconverted_rows > 0
     }
 
     pub fn balance(&self) -> i64 {
@@ -100,6 +108,7 @@ impl Wallet {
         order: &Order,
         amount: Option<i64>,
         memo: Memo,
+        settings: &Settings,
     ) -> Result<Refunded, Refusal> {
         let left = order.refundable();
         let refunded = amount.unwrap_or(left);
@@ -110,7 +119,10 @@ impl Wallet {
         for usage in order.usages.iter().rev() {
             let part = owed.min(usage.amount - usage.refunded);
             if part > 0 {
-                let lot = self.lot_to_refund(usage, part);
+                // An order from before the migration has no lot to go back to.
+                let lot = usage.lot_id.unwrap_or_else(|| {
+                    self.open_lot(Lot::converted(part, order.placed_at, settings))
+                });
                 credits.push(self.credit(lot, part));
                 owed -= part;
             }
@@ -133,10 +145,6 @@ impl Wallet {
         Ok(Refunded { refunded, expired, revoked })
     }
 
-    fn lot_to_refund(&mut self, usage: &Usage, _part: i64) -> LotId {
-        usage.lot_id.expect("a usage has its lot")
-    }
-
     /// Takes back an order's earn: from its lot, then against what expired of that lot (which takes
     /// nothing), then from other lots. The rest is debt.
     pub fn claw_back(
@@ -152,7 +160,11 @@ impl Wallet {
         }
         self.expire();
         let (mut owed, mut waived, mut moves) = (asked, 0, Vec::new());
-        if let Some(lot) = order.lot {
+        let converted = self
+            .lots
+            .iter()
+            .find(|lot| lot.legacy_entry_id.is_some() && lot.legacy_entry_id == order.earn);
+        if let Some(lot) = order.lot.or(converted.map(|lot| LotId(lot.number))) {
             let own = owed.min(self.lot(lot).remaining);
             moves.extend((own > 0).then(|| self.take(lot, own)));
             waived = (owed - own).min(self.lot(lot).expired - order.waived);

@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::order::Order;
-use super::{EntryKind, LedgerEntry, Memo, Refusal, Usage, Wallet, quick_spend, store};
-use crate::db::{Session, retrying};
+use super::{EntryKind, LedgerEntry, Memo, Refusal, Usage, Wallet, load, quick_spend, store};
+use crate::db::{Session, retrying, sql};
 use crate::settings::Clock;
 use crate::time::{Moment, Time};
 use crate::values::{Amount, Note, Reference, SignedAmount, UserId};
@@ -117,15 +117,16 @@ async fn write<T: Serialize>(
 ) -> Result<T> {
     retrying(|| async {
         let mut tx = db.begin_call(call);
+        tx.defer(sql!("SELECT FROM perks.lock_host_user($1)", id.clone()));
         if new_user == NewUser::Create {
             tx.defer(user::create_missing(vec![id.clone()]));
         }
-        let [live, of_order] = store::read_one(id, order_id);
+        let [live, of_order] = load::read_one(id, order_id);
         let [user, clock, live, of_order, entries] = tx
             .flight([user::lock(id), Clock::read(), live, of_order, Order::read(id, order_id)])
             .await?;
         let (user, clock) = (user.optional()?.ok_or(Error::NotFound("user"))?, clock.one()?);
-        let wallet = store::open_one(&mut tx, &clock, user, [live, of_order]).await?;
+        let wallet = load::open_one(&mut tx, &clock, user, [live, of_order]).await?;
 
         let mut desk = Desk { tx, wallet, order: Order::of(&LedgerEntry::all(&entries)?), clock };
         let reply = decide(&mut desk)?;
@@ -174,7 +175,12 @@ pub async fn refund(db: &Db, call: &Call, user: &UserId, input: &ReversalIn) -> 
             return Err(Error::invalid("order_id", "this user has spent no points on this order"));
         }
         let memo = Memo::of(call, Some(&input.order_id), input.reason.as_ref());
-        let back = desk.wallet.refund(&desk.order, input.amount.map(Amount::get), memo)?;
+        let back = desk.wallet.refund(
+            &desk.order,
+            input.amount.map(Amount::get),
+            memo,
+            &desk.clock.settings,
+        )?;
         Ok(Refund {
             totals: desk.totals(),
             refunded: back.refunded,

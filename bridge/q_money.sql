@@ -1,0 +1,117 @@
+-- Lets old code and Perks serve the same users at once, in one database. See docs/ledger-migration.md.
+--
+-- It is written for this table; change the names here to match yours. Column types may differ.
+--     q_money (id bigserial, user_id, type, amount signed, order_id, created_at timestamptz)
+--
+-- Run it as the owner of both q_money and the schema perks, after `perks migration begin`.
+--
+--     Load the history:   CALL perks_bridge.load_history();
+--     Compare balances:   TABLE perks_bridge.differences;
+--     Remove the bridge:  DROP SCHEMA perks_bridge CASCADE;
+BEGIN;
+SET LOCAL lock_timeout = '3s';
+SET LOCAL search_path = pg_catalog;
+
+CREATE SCHEMA perks_bridge;
+
+-- Marks a row that Perks wrote, so that it is never sent back. It stays when the bridge goes.
+ALTER TABLE public.q_money ADD COLUMN IF NOT EXISTS perks_entry_id bigint;
+
+CREATE FUNCTION perks_bridge.send(old_rows public.q_money[], sender text) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    conflict text;
+BEGIN
+    SELECT (perks.add_old_rows(
+        array_agg(id::text), array_agg(user_id::text), array_agg(amount::bigint), array_agg(created_at::timestamptz),
+        array_agg(type::text), array_agg(order_id::text), sender
+    )).conflict INTO conflict
+    FROM unnest(old_rows) WHERE perks_entry_id IS NULL HAVING count(*) > 0;
+    IF conflict IS NOT NULL THEN
+        RAISE 'Perks holds row % with other content', conflict;
+    END IF;
+END
+$$;
+
+-- Old to new: takes the user's lock, and refuses a debit that the balance in Perks does not cover.
+CREATE FUNCTION perks_bridge.forward() RETURNS trigger LANGUAGE plpgsql
+SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    PERFORM perks_bridge.send(ARRAY[NEW], 'bridge');
+    -- While importing, Perks lacks part of the history, and only old code writes.
+    IF NEW.amount < 0 AND (SELECT phase FROM perks.settings) <> 'importing' AND (
+        SELECT unconverted_sum - debt + (
+            SELECT coalesce(sum(remaining), 0) FROM perks.dated_lots
+            WHERE user_key = key AND live AND coalesce(expires_at, 'infinity') > perks.now()
+        )
+        FROM perks.users WHERE id = NEW.user_id::text
+    ) < 0 THEN
+        RAISE check_violation USING MESSAGE = 'insufficient points';
+    END IF;
+    RETURN NULL;
+END
+$$;
+
+-- Old code may lock its own user row and then wait for Perks, while Perks needs that row for
+-- q_money's foreign key. So Perks calls this, if it exists, to take the two locks in the same order.
+DO $$
+DECLARE
+    definition text = (
+        SELECT format(
+            'CREATE FUNCTION perks_bridge.lock_user(text) RETURNS void LANGUAGE sql AS %L',
+            format('SELECT FROM %s WHERE %I = $1::%s FOR KEY SHARE', confrelid::regclass, target.attname, target.atttypid::regtype)
+        )
+        FROM pg_constraint
+        JOIN pg_attribute AS source ON source.attrelid = conrelid AND source.attnum = conkey[1]
+        JOIN pg_attribute AS target ON target.attrelid = confrelid AND target.attnum = confkey[1]
+        WHERE conrelid = 'public.q_money'::regclass AND source.attname = 'user_id'
+    );
+BEGIN
+    EXECUTE coalesce(definition, '');
+END
+$$;
+
+-- New to old. Where Perks has not taken that lock first, the short timeout makes it give way and
+-- try again, in place of a deadlock.
+CREATE FUNCTION perks_bridge.mirror() RETURNS trigger LANGUAGE plpgsql
+SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET lock_timeout = '20ms' AS $$
+BEGIN
+    INSERT INTO public.q_money (user_id, type, amount, order_id, created_at, perks_entry_id)
+    SELECT user_id, type, amount, order_id, created_at, perks_entry_id
+    FROM jsonb_populate_record(NULL::public.q_money, jsonb_build_object(
+        'user_id', (SELECT id FROM perks.users WHERE key = NEW.user_key),
+        'type', CASE NEW.kind WHEN 'CLAWBACK' THEN 'USE' ELSE NEW.kind END,
+        'amount', NEW.amount, 'order_id', NEW.order_id, 'created_at', NEW.created_at, 'perks_entry_id', NEW.id
+    ));
+    RETURN NULL;
+END
+$$;
+
+CREATE TRIGGER perks_forward AFTER INSERT ON public.q_money
+FOR EACH ROW WHEN (NEW.perks_entry_id IS NULL) EXECUTE FUNCTION perks_bridge.forward();
+
+CREATE TRIGGER perks_mirror AFTER INSERT ON perks.ledger
+FOR EACH ROW WHEN (NEW.legacy_id IS NULL AND NEW.amount <> 0) EXECUTE FUNCTION perks_bridge.mirror();
+
+-- A short transaction for each thousand rows. Safe to stop, and to run again.
+CREATE PROCEDURE perks_bridge.load_history() LANGUAGE plpgsql AS $$
+DECLARE
+    page public.q_money[] = ARRAY(SELECT q FROM public.q_money AS q ORDER BY id LIMIT 1000);
+BEGIN
+    WHILE cardinality(page) > 0 LOOP
+        PERFORM perks_bridge.send(page, 'history');
+        COMMIT;
+        page = ARRAY(SELECT q FROM public.q_money AS q WHERE id > (page[cardinality(page)]).id ORDER BY id LIMIT 1000);
+    END LOOP;
+END
+$$;
+
+CREATE VIEW perks_bridge.differences AS
+SELECT user_id, old_sum, perks_sum
+FROM (SELECT user_id::text COLLATE "C", sum(amount) AS old_sum FROM public.q_money GROUP BY 1) AS old
+FULL JOIN (
+    SELECT users.id AS user_id, sum(amount) AS perks_sum
+    FROM perks.ledger JOIN perks.users ON key = user_key GROUP BY 1
+) AS new USING (user_id)
+WHERE coalesce(old_sum, 0) <> coalesce(perks_sum, 0);
+
+COMMIT;

@@ -1,0 +1,111 @@
+//! `perks migration`: each step shows its progress and says what to do next.
+
+use anyhow::Result;
+use futures_util::TryStreamExt;
+use perks_core::ledger_migration::{Status, TroubledWallet};
+use serde_json::json;
+
+use crate::client::Client;
+use crate::output::{Output, count, facts, table};
+use crate::progress;
+
+const PATH: [&str; 2] = ["admin", "ledger-migration"];
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    step: Step,
+    #[command(flatten)]
+    output: Output,
+}
+
+#[derive(clap::Subcommand)]
+enum Step {
+    /// Show the phase and what to do next
+    Status {
+        /// Follow the work until it ends
+        #[arg(long)]
+        watch: bool,
+    },
+    /// Begin importing; point writes are refused until `convert`
+    Begin,
+    /// Check the import against the old ledger's own totals, then convert every wallet
+    Convert {
+        #[arg(long)]
+        rows: i64,
+        #[arg(long, allow_negative_numbers = true)]
+        sum: i64,
+        /// The highest id that was counted, if old code is still writing
+        #[arg(long, value_name = "ID")]
+        through_id: Option<String>,
+    },
+    /// Pause the background work
+    Pause,
+    /// Go on, and take up whatever failed or has arrived since
+    Resume,
+    /// Check every wallet's lots against its ledger
+    Reconcile,
+    /// List the wallets that failed, are mismatched or are in debt
+    Wallets,
+    /// Turn expiry on, for good
+    Activate {
+        /// When converted points expire, at least 30 days ahead; without it they never do
+        #[arg(long, value_name = "DATE")]
+        legacy_expires_at: Option<String>,
+    },
+}
+
+pub async fn run(Args { step, output }: Args) -> Result<()> {
+    let client = Client::from_env()?;
+    let take =
+        async |step: &str, body| client.post::<Status>(&[PATH[0], PATH[1], step], &body).await;
+    let follow = !matches!(step, Step::Status { watch: false } | Step::Pause);
+    let mut status = match step {
+        Step::Wallets => return list_wallets(&client, output).await,
+        Step::Status { .. } => client.get(&PATH).await?,
+        Step::Begin => take("begin", json!({})).await?,
+        Step::Convert { rows, sum, through_id } => {
+            take("convert", json!({ "rows": rows, "sum": sum, "through_id": through_id })).await?
+        }
+        Step::Pause => take("pause", json!({})).await?,
+        Step::Resume => take("resume", json!({})).await?,
+        Step::Reconcile => take("reconcile", json!({})).await?,
+        Step::Activate { legacy_expires_at } => {
+            take("activate", json!({ "legacy_expires_at": legacy_expires_at })).await?
+        }
+    };
+
+    let jobs = [("Converting", &status.conversion), ("Reconciling", &status.reconciliation)];
+    let running = jobs.into_iter().find_map(|(label, job)| {
+        Some((label, job.as_ref().filter(|job| job.ended_at.is_none())?.id))
+    });
+    let mut outcome = Ok(());
+    if let Some((label, job)) = running.filter(|_| follow) {
+        outcome = progress::follow_job(&client, label, Some(job)).await;
+        status = client.get(&PATH).await?;
+    }
+    output.print(&status, describe)?;
+    outcome.map_err(|error| error.context("see `perks migration wallets`"))
+}
+
+fn describe(status: &Status) -> String {
+    let summary = facts([
+        ("Phase", status.phase.to_string()),
+        ("Legacy wallets", count(status.legacy_wallets)),
+        ("Converted", count(status.converted_wallets)),
+        ("In debt", count(status.negative_wallets)),
+        ("Mismatches", status.mismatches.map_or("not reconciled".into(), count)),
+    ]);
+    format!("{summary}\n\n{}", status.advice())
+}
+
+async fn list_wallets(client: &Client, output: Output) -> Result<()> {
+    let wallets: Vec<TroubledWallet> =
+        client.pages(&[PATH[0], PATH[1], "wallets"], &[]).try_concat().await?;
+    output.print(&wallets, |wallets| {
+        let row = |wallet: &TroubledWallet| {
+            [wallet.user_id.to_string(), wallet.trouble.to_string(), wallet.detail.clone()]
+        };
+        table(["user", "trouble", "detail"], wallets.iter().map(row))
+    })
+}

@@ -1,0 +1,128 @@
+//! Moving an old ledger onto lots.
+
+use axum::Json;
+use axum::extract::State;
+use perks_core::Jobs;
+use perks_core::ledger_migration::import::{self, LedgerRow};
+use perks_core::ledger_migration::{
+    self, Activation, HostTotals, Status, Step, Trouble, TroubledWallet,
+};
+use perks_core::page::{Page, Paging};
+use perks_core::values::{Imported, Piece};
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use crate::auth::{Operator, Viewer};
+use crate::extract::{Command, Query};
+use crate::problem::Reply;
+
+pub fn routes() -> OpenApiRouter<Jobs> {
+    OpenApiRouter::new()
+        .routes(routes!(get_migration))
+        .routes(routes!(list_troubled_wallets))
+        .routes(routes!(import_ledger))
+        .routes(routes!(begin_migration))
+        .routes(routes!(convert_migration))
+        .routes(routes!(pause_migration))
+        .routes(routes!(resume_migration))
+        .routes(routes!(reconcile_migration))
+        .routes(routes!(activate_migration))
+}
+
+/// Get the phase and progress of the ledger migration.
+#[utoipa::path(get, path = "/v1/admin/ledger-migration", responses((status = OK, body = Status)))]
+async fn get_migration(_: Viewer, State(jobs): State<Jobs>) -> Reply<Status> {
+    Ok(Json(ledger_migration::status(&jobs.db).await?))
+}
+
+/// List the wallets that failed, are mismatched or are in debt.
+#[utoipa::path(
+    get, path = "/v1/admin/ledger-migration/wallets",
+    params(TroubleFilter, Paging), responses((status = OK, body = Page<TroubledWallet>)),
+)]
+async fn list_troubled_wallets(
+    _: Viewer,
+    State(jobs): State<Jobs>,
+    Query(filter): Query<TroubleFilter>,
+    Query(paging): Query<Paging>,
+) -> Reply<Page<TroubledWallet>> {
+    Ok(Json(ledger_migration::troubled(&jobs.db, filter.trouble, &paging).await?))
+}
+
+/// Import rows of the old ledger. A row that is stored with other content refuses the piece.
+#[utoipa::path(
+    post, path = "/v1/admin/imports/ledger",
+    request_body = Piece<LedgerRow>, responses((status = OK, body = Imported)),
+)]
+async fn import_ledger(
+    State(jobs): State<Jobs>,
+    post: Command<Operator, Piece<LedgerRow>>,
+) -> Reply<Imported> {
+    Ok(Json(import::import(&jobs.db, &post.call, post.body).await?))
+}
+
+/// Begin importing. Point writes are refused until `convert`.
+#[utoipa::path(
+    post, path = "/v1/admin/ledger-migration/begin",
+    responses((status = OK, body = Status)),
+)]
+async fn begin_migration(State(jobs): State<Jobs>, post: Command<Operator>) -> Reply<Status> {
+    Ok(Json(ledger_migration::take(&jobs, &post.call, Step::Begin).await?))
+}
+
+/// Check the import against the host's own totals, and start converting wallets.
+#[utoipa::path(
+    post, path = "/v1/admin/ledger-migration/convert",
+    request_body = HostTotals, responses((status = OK, body = Status)),
+)]
+async fn convert_migration(
+    State(jobs): State<Jobs>,
+    post: Command<Operator, HostTotals>,
+) -> Reply<Status> {
+    Ok(Json(ledger_migration::take(&jobs, &post.call, Step::Convert(post.body)).await?))
+}
+
+/// Pause the background work. A live write still converts its own wallet.
+#[utoipa::path(
+    post, path = "/v1/admin/ledger-migration/pause",
+    responses((status = OK, body = Status)),
+)]
+async fn pause_migration(State(jobs): State<Jobs>, post: Command<Operator>) -> Reply<Status> {
+    Ok(Json(ledger_migration::take(&jobs, &post.call, Step::Pause).await?))
+}
+
+/// Go on after a pause, and take up whatever failed or has arrived since.
+#[utoipa::path(
+    post, path = "/v1/admin/ledger-migration/resume",
+    responses((status = OK, body = Status)),
+)]
+async fn resume_migration(State(jobs): State<Jobs>, post: Command<Operator>) -> Reply<Status> {
+    Ok(Json(ledger_migration::take(&jobs, &post.call, Step::Resume).await?))
+}
+
+/// Check every wallet's lots against its ledger.
+#[utoipa::path(
+    post, path = "/v1/admin/ledger-migration/reconcile",
+    responses((status = OK, body = Status)),
+)]
+async fn reconcile_migration(State(jobs): State<Jobs>, post: Command<Operator>) -> Reply<Status> {
+    Ok(Json(ledger_migration::take(&jobs, &post.call, Step::Reconcile).await?))
+}
+
+/// Turn expiry on, for good.
+#[utoipa::path(
+    post, path = "/v1/admin/ledger-migration/activate",
+    request_body = Activation, responses((status = OK, body = Status)),
+)]
+async fn activate_migration(
+    State(jobs): State<Jobs>,
+    post: Command<Operator, Activation>,
+) -> Reply<Status> {
+    Ok(Json(ledger_migration::take(&jobs, &post.call, Step::Activate(post.body)).await?))
+}
+
+#[derive(serde::Deserialize, utoipa::IntoParams)]
+#[into_params(parameter_in = Query)]
+struct TroubleFilter {
+    trouble: Option<Trouble>,
+}

@@ -1,0 +1,82 @@
+//! The old ledger's rows, coming in through the API.
+
+use postgres_from_row::FromRow;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{Phase, Refusal};
+use crate::db::{column, retrying, sql};
+use crate::points::EntryKind;
+use crate::settings::Clock;
+use crate::time::Moment;
+use crate::values::{Imported, Piece, Reference, SignedAmount, UserId};
+use crate::{Call, Db, Error, Result, admin_log};
+
+#[serde_with::skip_serializing_none]
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct LedgerRow {
+    /// Its id in the old ledger.
+    pub id: Reference,
+    pub user_id: UserId,
+    /// Signed.
+    #[schema(value_type = i64, minimum = -1_000_000_000_000_i64, maximum = 1_000_000_000_000_i64)]
+    pub amount: SignedAmount,
+    pub created_at: Moment,
+    /// Without it, `EARN` or `USE` by the sign.
+    pub kind: Option<EntryKind>,
+    pub order_id: Option<Reference>,
+}
+
+impl LedgerRow {
+    /// An export with unsigned amounts would otherwise turn every debit into a credit.
+    pub fn check_sign(&self) -> Result<(), String> {
+        match (self.kind, self.amount.get()) {
+            (Some(kind @ (EntryKind::Earn | EntryKind::Refund)), ..0) => {
+                Err(format!("must not be negative for {kind}"))
+            }
+            (Some(kind @ (EntryKind::Use | EntryKind::Expired | EntryKind::Clawback)), 1..) => {
+                Err(format!("must not be positive for {kind}"))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+#[derive(FromRow)]
+struct Added {
+    added: i64,
+    conflict: Option<String>,
+}
+
+pub async fn import(db: &Db, call: &Call, piece: Piece<LedgerRow>) -> Result<Imported> {
+    let rows = piece.into_rows()?;
+    for (position, row) in rows.iter().enumerate() {
+        row.check_sign()
+            .map_err(|problem| Error::invalid(format!("rows[{position}].amount"), problem))?;
+    }
+    retrying(|| async {
+        let mut tx = db.begin_call(call);
+        let clock: Clock = tx.query(Clock::read()).await?.one()?;
+        if clock.settings.phase == Phase::None {
+            return Err(Refusal::WrongPhase(Phase::None).into());
+        }
+        let add = sql!(
+            "SELECT * FROM perks.add_old_rows($1, $2, $3, $4, $5, $6, 'import')",
+            column(&rows, |row| row.id.clone()),
+            column(&rows, |row| row.user_id.clone()),
+            column(&rows, |row| row.amount.get()),
+            column(&rows, |row| row.created_at.start(clock.zone())),
+            column(&rows, |row| row.kind.map(|kind| kind.to_string())),
+            column(&rows, |row| row.order_id.clone()),
+        );
+        let Added { added, conflict } = tx.query(add).await?.one()?;
+        if let Some(id) = conflict {
+            return Err(Refusal::LegacyRowConflict(id).into());
+        }
+        let imported = Imported::of(rows.len(), added as usize);
+        tx.defer(admin_log::entry(call, "import.ledger", "", &imported));
+        tx.finish(imported).await
+    })
+    .await
+}
