@@ -46,7 +46,7 @@ struct Applicant {
 }
 
 /// A row for each code that the typed one may be, or a single row with no code.
-fn read(user: &UserId, code: &Code, unless_key: Option<[u8; 16]>) -> Sql {
+fn read(user: &UserId, code: &Code) -> Sql {
     let text = concat!(
         "SELECT users.*, clock.*, queue.*, offers.*
          FROM perks.users CROSS JOIN perks.clock CROSS JOIN LATERAL (",
@@ -54,9 +54,9 @@ fn read(user: &UserId, code: &Code, unless_key: Option<[u8; 16]>) -> Sql {
         ") AS queue LEFT JOIN LATERAL (",
         include_str!("offers.sql"),
         ") AS offers ON true
-         WHERE users.id = $1 AND NOT EXISTS (SELECT FROM perks.idempotency WHERE key_hash = $3)",
+         WHERE users.id = $1",
     );
-    sql!(text, user.clone(), code.folded(), unless_key)
+    sql!(text, user.clone(), code.folded())
 }
 
 fn offer(rows: &Rows, code: &Code) -> Result<Option<Offer>> {
@@ -99,11 +99,11 @@ async fn redeem_quickly(
     code: &Code,
 ) -> Result<Option<Redeemed>> {
     let mut session = db.session();
-    let rows = session.query(read(id, code, call.idempotency.map(|key| key.key_hash))).await?;
+    let rows = session.query(read(id, code)).await?;
     let Some(Applicant { user, version, redeem_attempts, queue, clock }) = rows.optional()? else {
         return Ok(None);
     };
-    let attempts = count_attempt(redeem_attempts, clock.now)?;
+    let Ok(attempts) = count_attempt(redeem_attempts, clock.now) else { return Ok(None) };
     let grants_time = |offer: &Offer| {
         !matches!(offer.reward.0, Reward::Points { .. })
             && offer.judge(&user.access, clock.now) == Ok(Verdict::Grant)
@@ -151,7 +151,7 @@ async fn redeem_locked(db: &Db, call: &Call, id: &UserId, code: &Code) -> Result
             lock_batches,
             user::create_missing(vec![id.clone()]),
             user::lock(id),
-            read(id, code, None),
+            read(id, code),
         ])
         .await?;
     let locked: Vec<BatchId> = locked.values()?;

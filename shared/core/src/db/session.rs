@@ -131,7 +131,7 @@ impl Session {
     async fn send(&mut self, statements: &[Sql]) -> Result<Vec<Result<Rows>>> {
         let client = match self.client.take() {
             Some(client) => client,
-            None => self.pool.get().await.map_err(|e| Error::Unavailable(with_causes(&e)))?,
+            None => check_out(&self.pool).await?,
         };
         let client = self.client.insert(client);
         self.in_flight = true;
@@ -146,6 +146,17 @@ impl Session {
     fn discard_connection(&mut self) {
         drop(self.client.take().map(Object::take));
     }
+}
+
+async fn check_out(pool: &Pool) -> Result<Object> {
+    let client = pool.get().await.map_err(|error| Error::Unavailable(with_causes(&error)))?;
+    // A plan made while a table was tiny scans it, and the server keeps that plan as the table
+    // fills. Preparing afresh, ever more rarely, bounds what that can cost.
+    let uses = Object::metrics(&client).recycle_count;
+    if uses >= 128 && uses.is_power_of_two() {
+        client.statement_cache.clear();
+    }
+    Ok(client)
 }
 
 async fn pipeline(client: &Object, statements: &[Sql]) -> Vec<Result<Rows>> {

@@ -24,8 +24,7 @@ pub(super) async fn attempt(
 ) -> Result<Option<Spent>> {
     let Some(idempotency) = call.idempotency else { return Ok(None) };
     let mut session = db.session();
-    let read =
-        sql!(include_str!("quick_read.sql"), user.clone(), order.clone(), idempotency.key_hash);
+    let read = sql!(include_str!("quick_read.sql"), user.clone(), order.clone());
     let rows = session.query(read).await?.0;
     let Some(first) = rows.first().filter(|_| rows.len() <= MOST_LOTS) else { return Ok(None) };
 
@@ -40,7 +39,8 @@ pub(super) async fn attempt(
         ..Lot::default()
     });
     wallet.lots.sort_unstable_by_key(|lot| lot.number);
-    let spent = decide(&mut wallet)?;
+    // Even a refusal is left to the locked path, which first looks for a repeat of the call.
+    let Ok(spent) = decide(&mut wallet) else { return Ok(None) };
 
     let (numbers, remainders): (Vec<_>, Vec<_>) =
         store::changed_lots(&wallet).map(|lot| (lot.number, lot.remaining)).unzip();
@@ -63,6 +63,7 @@ pub(super) async fn attempt(
     );
     match session.query(write).await {
         Ok(written) => Ok(Some(spent).filter(|_| !written.is_empty())),
+        // Among these, the idempotency key having been used before.
         Err(Error::Contended(_)) => Ok(None),
         Err(error) => Err(error),
     }

@@ -1,5 +1,6 @@
 -- A whole spend, if user $1 is still at version $2 and no other call holds the idempotency key.
--- The subqueries hide the arrays' sizes from the planner, which would otherwise plan every call anew.
+-- It sets the lots $4, which are in order, to $5. Their range keeps a long history out of the search,
+-- and the subqueries hide it from the planner, which would otherwise plan every call anew.
 WITH locked AS (
     UPDATE perks.users SET version = version + 1
     WHERE key = $1 AND version = $2 AND pg_try_advisory_xact_lock($3)
@@ -7,9 +8,10 @@ WITH locked AS (
     RETURNING key
 ), taken AS (
     UPDATE perks.lots
-    SET remaining = ($5::bigint[])[array_position($4, number)],
+    SET remaining = ($5::bigint[])[array_position($4::integer[], number)],
         live = ($5::bigint[])[array_position($4, number)] > 0
-    WHERE user_key = (SELECT key FROM locked) AND number = ANY((SELECT $4::integer[])::integer[])
+    WHERE user_key = (SELECT key FROM locked) AND live AND array_position($4, number) > 0
+      AND number BETWEEN (SELECT $4[1]) AND (SELECT $4[cardinality($4)])
 ), booked AS (
     INSERT INTO perks.ledger (user_key, kind, created_at, amount, moves, order_id, actor)
     SELECT key, 'USE', $6, $7, $8, $9, $10 FROM locked
