@@ -204,7 +204,7 @@ Resources:
       # Even a function that cannot answer holds the stack for this long, and not for an hour.
       ServiceTimeout: 660
       # A change to either runs the function again. A test keeps the version in step with migrations/.
-      SchemaVersion: 7
+      SchemaVersion: 8
       TimeZone: !Ref TimeZone
       # These are named only so that they are there first, and are deleted last.
       Needs: !If [NewDatabase, [!Ref DatabaseWriter, !Ref S3Endpoint, !Ref SubnetARoutes, !Ref SubnetBRoutes], [!Ref DatabaseHost, !Ref DatabaseName]]
@@ -519,7 +519,7 @@ Resources:
 
   Stage:
     Type: AWS::ApiGatewayV2::Stage
-    DependsOn: [AdminRoute, RedeemRoute, MyRedeemRoute]
+    DependsOn: [AdminRoute, ConsoleRoute, RedeemRoute, MyRedeemRoute]
     Properties:
       ApiId: !Ref Api
       StageName: $default
@@ -528,6 +528,7 @@ Resources:
       RouteSettings:
         POST /v1/users/{id}/coupons/redeem: {ThrottlingRateLimit: 200, ThrottlingBurstLimit: 50}
         POST /v1/me/coupons/redeem: {ThrottlingRateLimit: 200, ThrottlingBurstLimit: 50}
+        ANY /console/{proxy+}: {ThrottlingRateLimit: 50, ThrottlingBurstLimit: 30}
         ANY /v1/admin/{proxy+}: {ThrottlingRateLimit: 50, ThrottlingBurstLimit: 20}
 
   UserTokens:
@@ -647,6 +648,20 @@ Resources:
       Target: !Sub integrations/${CouponRedeemIntegration}
       AuthorizationType: !If [HasIssuer, JWT, NONE]
       AuthorizerId: !If [HasIssuer, !Ref UserTokens, !Ref AWS::NoValue]
+
+  ConsoleHomeRoute:
+    Type: AWS::ApiGatewayV2::Route
+    Properties:
+      ApiId: !Ref Api
+      RouteKey: ANY /console
+      Target: !Sub integrations/${AdminApiIntegration}
+
+  ConsoleRoute:
+    Type: AWS::ApiGatewayV2::Route
+    Properties:
+      ApiId: !Ref Api
+      RouteKey: ANY /console/{proxy+}
+      Target: !Sub integrations/${AdminApiIntegration}
 
   # ---- A new database, and a private network for it ----
 

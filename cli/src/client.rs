@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, bail};
+use chrono_tz::Tz;
 use futures_util::{Stream, stream};
 use perks_core::page::Page;
 use reqwest::header::{CONTENT_TYPE, RETRY_AFTER};
@@ -85,11 +86,20 @@ impl Client {
             .await
     }
 
+    /// The business time zone, in which times are shown.
+    pub async fn zone(&self) -> Result<Tz> {
+        #[derive(serde::Deserialize)]
+        struct Settings {
+            time_zone: Tz,
+        }
+        Ok(self.get::<Settings>(&["admin", "settings"]).await?.time_zone)
+    }
+
     /// Every page of a list.
     pub fn pages<T: DeserializeOwned>(
         &self,
         path: &[&str],
-        query: &[(&str, String)],
+        query: &[(&str, Option<String>)],
     ) -> impl Stream<Item = Result<Vec<T>>> + use<T> {
         let first = self.request(Method::GET, path).query(query).query(&[("limit", 1_000)]);
         stream::try_unfold(Some((first, None::<String>)), async |next| {

@@ -112,6 +112,7 @@ pub async fn run(args: Args) -> Result<()> {
         let zone = settings::get(db).await?.time_zone;
         println!("Perks is running, in the time zone {zone}. Ctrl-C stops it.\n");
         println!("  export PERKS_URL={url}\n  export PERKS_KEY={key}\n");
+        println!("  Console        {url}/console  (sign in with the key)");
         println!("  API reference  {url}/openapi.json");
         if args.database_url.is_none() {
             let kept = if args.data.is_some() { "" } else { "  (not kept: use --data DIR)" };

@@ -3,10 +3,11 @@
 use anyhow::Result;
 use futures_util::TryStreamExt;
 use perks_core::ledger_migration::{Status, TroubledWallet};
+use perks_core::words::number;
 use serde_json::json;
 
 use crate::client::Client;
-use crate::output::{Output, count, facts, table};
+use crate::output::{Output, facts, table};
 use crate::progress;
 
 const PATH: [&str; 2] = ["admin", "ledger-migration"];
@@ -91,10 +92,10 @@ pub async fn run(Args { step, output }: Args) -> Result<()> {
 fn describe(status: &Status) -> String {
     let summary = facts([
         ("Phase", status.phase.to_string()),
-        ("Legacy wallets", count(status.legacy_wallets)),
-        ("Converted", count(status.converted_wallets)),
-        ("In debt", count(status.negative_wallets)),
-        ("Mismatches", status.mismatches.map_or("not reconciled".into(), count)),
+        ("Legacy wallets", number(status.legacy_wallets)),
+        ("Converted", number(status.converted_wallets)),
+        ("In debt", number(status.negative_wallets)),
+        ("Mismatches", status.mismatches.map_or("not reconciled".into(), number)),
     ]);
     format!("{summary}\n\n{}", status.advice())
 }

@@ -4,7 +4,7 @@ use std::io::Write;
 
 use anyhow::Result;
 use comfy_table::{Table, presets};
-use indicatif::HumanCount;
+
 use serde::Serialize;
 
 #[derive(Clone, Copy, clap::Args)]
@@ -34,7 +34,7 @@ pub fn table<const N: usize>(
     if rows.peek().is_none() {
         return "None.".into();
     }
-    plain_table().set_header(header.map(str::to_uppercase)).add_rows(rows).trim_fmt()
+    plain_table().set_header(header).add_rows(rows).trim_fmt()
 }
 
 /// Names and values, leaving out those that are empty.
@@ -47,8 +47,4 @@ fn plain_table() -> Table {
     let mut table = Table::new();
     table.load_style(presets::NOTHING);
     table
-}
-
-pub fn count(number: i64) -> String {
-    format!("{}{}", if number < 0 { "-" } else { "" }, HumanCount(number.unsigned_abs()))
 }

@@ -21,6 +21,12 @@ pub fn bar(label: &'static str, length: u64) -> ProgressBar {
         .with_finish(ProgressFinish::AndClear)
 }
 
+/// For work whose length is not known.
+pub fn counter(label: &'static str) -> ProgressBar {
+    let style = ProgressStyle::with_template("{msg:10} {human_pos} rows  {elapsed}");
+    bar(label, 0).with_style(style.expect("a valid template"))
+}
+
 /// Follows a campaign until it ends or needs somebody.
 pub async fn follow(client: &Client, mut campaign: Campaign) -> Result<Campaign> {
     let bar = bar("Granting", 1);

@@ -3,6 +3,7 @@
 //! `cargo bench` runs them all; `cargo bench -- campaign import` runs those named.
 
 mod campaign;
+mod cold_start;
 mod coupons;
 mod import;
 mod lab;
@@ -12,6 +13,8 @@ mod points;
 #[expect(dead_code, reason = "the tests use the rest")]
 #[path = "../../tests/perks/process.rs"]
 mod process;
+#[path = "../../tests/perks/secured.rs"]
+mod secured;
 
 use self::lab::Lab;
 
@@ -47,5 +50,8 @@ async fn main() {
     }
     if wanted("convert") {
         migration::converting(&lab).await;
+    }
+    if wanted("cold-start") {
+        cold_start::against_node().await;
     }
 }

@@ -29,7 +29,8 @@ pub fn filled(path: &str) -> String {
 }
 
 fn roles_allowed(method: &str, path: &str) -> &'static [&'static str] {
-    let reads = method == "GET" || path.ends_with("/preview") || path.ends_with("/lookup");
+    let reads = method == "GET"
+        || ["/preview", "/lookup", "/exports"].iter().any(|end| path.ends_with(end));
     match path.strip_prefix("/v1/admin/") {
         None if path.starts_with("/v1/me/") => &[],
         None => &["service", "operator", "owner"],

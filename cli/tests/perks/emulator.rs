@@ -1,13 +1,14 @@
 //! The built function binaries under the Lambda emulator, with moto for SQS and Scheduler.
 
 use std::collections::HashMap;
-use std::net::TcpListener;
+
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
 use serde_json::{Value, json};
 
+use crate::secured::free_port;
 use crate::world::{empty_database, eventually, server, text, unique};
 
 pub const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
@@ -19,10 +20,6 @@ pub fn tool(name: &str) -> Command {
     let path = Path::new(ROOT).join("target/tools/bin").join(name);
     assert!(path.exists(), "{name} is missing: run .ci/install-tools");
     Command::new(path)
-}
-
-pub fn free_port() -> u16 {
-    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
 }
 
 /// A server on loopback, killed with its children when dropped.

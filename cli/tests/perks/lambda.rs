@@ -1,6 +1,9 @@
 //! Each function's own binary, driven by the events that AWS would send it.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::json;
+
+use crate::console::{hidden, multipart};
 
 use crate::emulator::{Cloud, with_claims};
 use crate::world::{eventually, plan, text};
@@ -96,4 +99,47 @@ async fn an_old_ledger_is_converted_and_reconciled() {
     }
     let status = cloud.api("POST", "/v1/admin/ledger-migration/activate", json!({})).await;
     assert_eq!((&status["phase"], &status["converted_wallets"]), (&json!("active"), &json!(3_000)));
+}
+
+#[tokio::test]
+#[ignore = "needs .ci/install-tools; run with `cargo test-tools`"]
+async fn the_console_signs_in_takes_a_file_and_gives_one_through_gateway_events() {
+    let mut cloud = Cloud::deployed().await;
+    let mut sign_in = cloud.event("POST", "/console/sign-in", json!({}));
+    sign_in["body"] = json!(format!("key={}", cloud.key));
+    let cookie = text(&cloud.invoke("admin-api", sign_in).await["cookies"][0]);
+    let event = |cloud: &Cloud, method, path| {
+        let mut event = cloud.event(method, path, json!({}));
+        event["cookies"] = json!(["other=1", cookie.split(';').next()]);
+        event
+    };
+
+    let page =
+        text(&cloud.invoke("admin-api", event(&cloud, "GET", "/console/files")).await["body"]);
+    let fields = [
+        ("token", &*hidden(&page, "token")),
+        ("do", "upload"),
+        ("kind", "users"),
+        ("encoding", "cp949"),
+    ];
+    let (body, kind) = multipart(&fields, b"user_id,label\n00123,\xB1\xE8\n");
+    let mut upload = event(&cloud, "POST", "/console/files");
+    (upload["body"], upload["isBase64Encoded"], upload["headers"]["content-type"]) =
+        (json!(BASE64_STANDARD.encode(body)), json!(true), json!(kind));
+    assert_eq!(cloud.invoke("admin-api", upload).await["statusCode"], 200);
+    assert_eq!(cloud.api("GET", "/v1/admin/users/00123", json!({})).await["label"], "김");
+
+    cloud.api("POST", "/v1/users/00123/points/earn", json!({ "amount": 5 })).await;
+    let download = cloud
+        .invoke(
+            "admin-api",
+            event(&cloud, "GET", "/console/download/file?what=ledger&number=1&format=xlsx"),
+        )
+        .await;
+    let bytes = std::io::Cursor::new(BASE64_STANDARD.decode(text(&download["body"])).unwrap());
+    let mut workbook: calamine::Xlsx<_> = calamine::open_workbook_from_rs(bytes).unwrap();
+    assert_eq!(
+        calamine::Reader::worksheet_range_at(&mut workbook, 0).unwrap().unwrap()[1][1],
+        "00123"
+    );
 }

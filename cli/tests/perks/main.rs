@@ -2,12 +2,16 @@
 
 mod api;
 mod bridge;
+mod browser;
 mod campaigns;
 mod cli;
 mod connections;
+mod console;
 mod coupons;
+mod docs;
 mod download;
 mod emulator;
+mod exports;
 mod files;
 mod free_time;
 mod jobs;
@@ -17,6 +21,9 @@ mod model;
 mod points;
 mod post_office;
 mod process;
+mod production;
 mod proxy;
+mod secured;
 mod sqs;
+mod template;
 mod world;

@@ -2,12 +2,13 @@
 
 use chrono::{DateTime, Utc};
 use postgres_from_row::FromRow;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use utoipa::ToSchema;
 
 use crate::db::{Sql, sql};
 use crate::page::{Page, Paging};
+use crate::values::Name;
 use crate::{Call, Db, Result};
 
 #[derive(Debug, FromRow, Serialize, ToSchema)]
@@ -38,6 +39,20 @@ pub(crate) fn entry(
         subject.to_string(),
         json!(detail),
     )
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Export {
+    /// What is being exported, in a few words.
+    pub what: Name,
+}
+
+/// An export is made of ordinary reads, so it announces itself.
+pub async fn record_export(db: &Db, call: &Call, export: Export) -> Result<Export> {
+    let mut tx = db.begin_call(call);
+    tx.defer(entry(call, "export", &export.what, &json!({})));
+    tx.finish(export).await
 }
 
 /// Newest first.

@@ -78,7 +78,7 @@ pub enum Refusal {
     LastOwnerKey,
 }
 
-#[derive(Clone, Debug, FromRow, Serialize, ToSchema)]
+#[derive(Clone, Debug, FromRow, Serialize, Deserialize, ToSchema)]
 pub struct Key {
     pub id: KeyId,
     pub name: String,
@@ -104,8 +104,7 @@ pub struct NewKey {
 }
 
 pub async fn create(db: &Db, call: &Call, input: KeyIn) -> Result<NewKey> {
-    let body = format!("{PREFIX}{}", hex::encode(rand::random::<[u8; 24]>()));
-    let key = format!("{body}{}", checksum(&body));
+    let key = new_secret(PREFIX);
 
     let mut tx = db.begin_call(call);
     let insert = sql!(
@@ -174,7 +173,7 @@ impl Keyring {
         {
             return Ok(Some(key.clone()));
         }
-        if !is_well_formed(secret) {
+        if !is_well_formed(PREFIX, secret) {
             return Ok(None);
         }
         let asked_at = SystemTime::now();
@@ -192,8 +191,13 @@ impl Keyring {
     }
 }
 
+pub(crate) fn new_secret(prefix: &str) -> String {
+    let body = format!("{prefix}{}", hex::encode(rand::random::<[u8; 24]>()));
+    format!("{body}{}", checksum(&body))
+}
+
 /// Secrets are 192 random bits, so a fast hash is enough.
-fn hash(secret: &str) -> [u8; 32] {
+pub(crate) fn hash(secret: &str) -> [u8; 32] {
     Sha256::digest(secret).into()
 }
 
@@ -201,7 +205,7 @@ fn checksum(body: &str) -> String {
     hex::encode(&hash(body)[..CHECKSUM_DIGITS / 2])
 }
 
-fn is_well_formed(secret: &str) -> bool {
+pub(crate) fn is_well_formed(prefix: &str, secret: &str) -> bool {
     let parts = secret.split_at_checked(secret.len().saturating_sub(CHECKSUM_DIGITS));
-    parts.is_some_and(|(body, sum)| body.starts_with(PREFIX) && checksum(body) == sum)
+    parts.is_some_and(|(body, sum)| body.starts_with(prefix) && checksum(body) == sum)
 }

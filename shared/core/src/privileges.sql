@@ -9,4 +9,5 @@ GRANT UPDATE ON
     perks.lists, perks.campaigns, perks.lots, perks.batches, perks.coupons
 TO perks_app;
 GRANT UPDATE (revoked_at) ON perks.api_keys TO perks_app;
+GRANT DELETE ON perks.sessions TO perks_app;
 ALTER DEFAULT PRIVILEGES IN SCHEMA perks_audience GRANT SELECT ON TABLES TO perks_app;

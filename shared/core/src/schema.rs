@@ -14,6 +14,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../../../migrations/0005_points.sql"),
     include_str!("../../../migrations/0006_coupons.sql"),
     include_str!("../../../migrations/0007_ledger_migration.sql"),
+    include_str!("../../../migrations/0008_sessions.sql"),
 ];
 
 const APP_ROLE_EXISTS: &str = "SELECT FROM pg_roles WHERE rolname = 'perks_app'";

@@ -3,7 +3,7 @@
 use axum::Json;
 use axum::extract::State;
 use perks_core::Jobs;
-use perks_core::admin_log::{self, LogEntry};
+use perks_core::admin_log::{self, Export, LogEntry};
 use perks_core::audit::{self, Finding};
 use perks_core::ids::KeyId;
 use perks_core::keys::{self, Key, KeyIn, NewKey};
@@ -24,6 +24,7 @@ pub fn routes() -> OpenApiRouter<Jobs> {
         .routes(routes!(get_settings))
         .routes(routes!(put_settings))
         .routes(routes!(list_log))
+        .routes(routes!(record_export))
         .routes(routes!(run_audit))
 }
 
@@ -101,4 +102,13 @@ async fn run_audit(
     Query(paging): Query<Paging>,
 ) -> Reply<Page<Finding>> {
     Ok(Json(audit::next(&jobs.db, &paging).await?))
+}
+
+/// Note in the admin log that data is being exported.
+#[utoipa::path(
+    post, path = "/v1/admin/exports",
+    request_body = Export, responses((status = OK, body = Export)),
+)]
+async fn record_export(State(jobs): State<Jobs>, post: Command<Viewer, Export>) -> Reply<Export> {
+    Ok(Json(admin_log::record_export(&jobs.db, &post.call, post.body).await?))
 }

@@ -16,7 +16,7 @@ pub use self::explain::{Explanation, WhyNot, explain};
 pub use self::grants::{Grant, GrantStatus, grants};
 pub use self::plan::{CampaignEdit, CampaignIn, Start, create, edit};
 pub use self::preview::{Preview, PreviewIn, Sample, preview};
-pub use self::record::{Campaign, Counts, Status, get, list, unfinished};
+pub use self::record::{Campaign, Counts, Status, get, list, names, unfinished};
 
 #[derive(Debug, thiserror::Error, strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]

@@ -36,6 +36,13 @@ pub struct Preview {
     pub sample: Vec<Sample>,
 }
 
+impl Preview {
+    /// Those who would get the reward.
+    pub fn recipients(&self) -> i64 {
+        self.targets - self.unknown - self.closed
+    }
+}
+
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Sample {
     pub user_id: UserId,

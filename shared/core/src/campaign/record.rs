@@ -180,3 +180,10 @@ pub async fn unfinished(db: &Db) -> Result<Vec<Campaign>> {
     );
     select(&mut db.begin(), open).await
 }
+
+/// The latest hundred, newest first, without the cost of their counts.
+pub async fn names(db: &Db) -> Result<Vec<(CampaignId, String)>> {
+    let rows =
+        db.query(sql!("SELECT id, name FROM perks.campaigns ORDER BY id DESC LIMIT 100")).await?;
+    Ok(rows.0.iter().map(|row| (row.get(0), row.get(1))).collect())
+}

@@ -6,7 +6,8 @@ SELECT campaigns.*, job.state, job.due_at, job.max_targets, job.frozen_at, job.t
        coalesce(revoking.paused, job.paused) AS paused,
        coalesce(revoking.pause_reason, job.pause_reason) AS pause_reason,
        CASE WHEN revoking.id IS NULL THEN job.ended_at ELSE revoking.ended_at END AS ended_at,
-       (SELECT count(*) FROM perks.revocations WHERE campaign_id = campaigns.id) AS revoked
+       CASE WHEN revoking.state = 'done' THEN job.done
+            ELSE (SELECT count(*) FROM perks.revocations WHERE campaign_id = campaigns.id) END AS revoked
 FROM perks.campaigns
 JOIN perks.job_tallies AS job ON job.id = campaigns.job_id
 LEFT JOIN perks.job_tallies AS revoking ON revoking.id = campaigns.revoke_job_id

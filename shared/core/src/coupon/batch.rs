@@ -1,6 +1,9 @@
 //! Batches as they are shown and edited.
 
+use std::borrow::Cow;
+
 use chrono::{DateTime, NaiveDate, Utc};
+use itertools::Itertools;
 use postgres_from_row::FromRow;
 use postgres_types::Json;
 use serde::{Deserialize, Serialize};
@@ -36,6 +39,25 @@ pub struct Batch {
     pub allow_subscribers: bool,
     pub created_at: DateTime<Utc>,
     pub created_by: String,
+}
+
+impl Batch {
+    /// A generated code in groups of four, for print. Any other stays as it was given.
+    pub fn grouped(&self, code: &str) -> String {
+        let drawn = code.strip_prefix(&self.prefix).map(|rest| rest.trim_start_matches('-'));
+        let generated = |drawn: &&str| {
+            !self.shared
+                && drawn.len() == self.length as usize
+                && drawn.bytes().all(|byte| byte.is_ascii_alphanumeric())
+        };
+        let Some(drawn) = drawn.filter(generated) else { return code.to_owned() };
+        let groups = drawn.as_bytes().chunks(4).map(String::from_utf8_lossy);
+        Some(Cow::from(&self.prefix))
+            .filter(|prefix| !prefix.is_empty())
+            .into_iter()
+            .chain(groups)
+            .join("-")
+    }
 }
 
 #[derive(Clone, Copy, Debug, FromRow, Serialize, Deserialize, ToSchema)]

@@ -1,5 +1,7 @@
 //! What is given.
 
+use std::fmt;
+
 use chrono::TimeDelta;
 use chrono_tz::Tz;
 
@@ -13,6 +15,7 @@ use crate::limits;
 use crate::settings::Clock;
 use crate::time::{Time, add_days, add_months};
 use crate::values::{Amount, Days, Months};
+use crate::words::counted;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(untagged, try_from = "Fields")]
@@ -66,7 +69,28 @@ impl From<Json<Self>> for Reward {
     }
 }
 
+impl fmt::Display for Reward {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.times(1))?;
+        match self {
+            Self::Points { expires_in_days: Some(days), .. } => {
+                write!(f, " for {}", counted(days.get(), "day"))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
 impl Reward {
+    /// So many of it, in words: "90 days".
+    pub fn times(self, count: i64) -> String {
+        let unit = match self {
+            Self::Days { .. } => "day",
+            Self::Months { .. } => "month",
+            Self::Points { .. } => "point",
+        };
+        counted(self.size().saturating_mul(count), unit)
+    }
     /// How many of its unit it is.
     pub fn size(self) -> i64 {
         match self {

@@ -1,0 +1,228 @@
+//! `perks campaigns`.
+
+use std::io::{IsTerminal, Write};
+
+use anyhow::{Result, ensure};
+use chrono_tz::Tz;
+use futures_util::TryStreamExt;
+use perks_core::campaign::{Campaign, Explanation, Preview, Start};
+use perks_core::time::Moment;
+use perks_core::words::{self, counted, number};
+use serde_json::{Value, json};
+
+use crate::client::Client;
+use crate::output::{Output, facts, table};
+use crate::progress;
+use crate::reward::RewardArgs;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    action: Action,
+    #[command(flatten)]
+    output: Output,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// List campaigns, newest first
+    List,
+    /// Show one campaign
+    Show {
+        id: String,
+        /// Follow it until it ends or needs somebody
+        #[arg(long)]
+        watch: bool,
+    },
+    /// Count who would get it, and change nothing
+    Preview(Plan),
+    /// Register a campaign
+    Create {
+        name: String,
+        #[command(flatten)]
+        plan: Plan,
+        /// A time in the business time zone, or "now"
+        #[arg(long, value_name = "TIME")]
+        at: Start,
+        /// Pause before any grant if the audience is larger
+        #[arg(long, value_name = "N")]
+        max_targets: Option<i64>,
+        /// Do not ask first
+        #[arg(long, short)]
+        yes: bool,
+    },
+    /// Show one user's grant, or why they have none
+    Why { id: String, user: String },
+    /// Stop granting for now
+    Pause { id: String },
+    /// Go on after a pause
+    Resume { id: String },
+    /// Stop for good, keeping what was granted
+    Cancel { id: String },
+    /// Try the failed grants again
+    Retry { id: String },
+    /// Give up on the failed grants
+    Dismiss { id: String },
+    /// Stop, and take back whatever is unused
+    Revoke {
+        id: String,
+        #[arg(long)]
+        reason: String,
+    },
+}
+
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("audience").required(true))]
+struct Plan {
+    /// For those who paid from this day
+    #[arg(long, value_name = "DATE", group = "audience", requires = "paid_through")]
+    paid_from: Option<Moment>,
+    /// ... through this one
+    #[arg(long, value_name = "DATE")]
+    paid_through: Option<Moment>,
+    /// ... at least this much in all
+    #[arg(long, value_name = "AMOUNT")]
+    min_total: Option<i64>,
+    /// For a list from `perks import list`
+    #[arg(long, value_name = "ID", group = "audience")]
+    list: Option<String>,
+    /// For a view in perks_audience
+    #[arg(long, value_name = "NAME", group = "audience")]
+    view: Option<String>,
+    #[command(flatten)]
+    reward: RewardArgs,
+}
+
+impl Plan {
+    fn json(&self) -> Value {
+        let audience = json!({
+            "paid_from": self.paid_from, "paid_through": self.paid_through, "min_total": self.min_total,
+            "list_id": self.list, "view": self.view,
+        });
+        json!({ "audience": audience, "reward": self.reward.reward() })
+    }
+
+    async fn preview(&self, client: &Client) -> Result<Preview> {
+        client.post(&["admin", "campaigns", "preview"], &self.json()).await
+    }
+}
+
+pub async fn run(Args { action, output }: Args) -> Result<()> {
+    let client = Client::from_env()?;
+    let zone = client.zone().await?;
+    let act = async |id: &str, action: &str, body| {
+        client.post::<Campaign>(&["admin", "campaigns", id, action], &body).await
+    };
+    let (campaign, follow) = match action {
+        Action::List => {
+            let campaigns: Vec<Campaign> =
+                client.pages(&["admin", "campaigns"], &[]).try_concat().await?;
+            return output.print(&campaigns, |campaigns| list(campaigns, zone));
+        }
+        Action::Preview(plan) => {
+            return output
+                .print(&plan.preview(&client).await?, |preview| describe_preview(preview, &plan));
+        }
+        Action::Why { id, user } => {
+            let explanation = client.get(&["admin", "campaigns", &id, "users", &user]).await?;
+            return output.print(&explanation, |explanation| explain(explanation, zone));
+        }
+        Action::Create { name, plan, at, max_targets, yes } => {
+            if !yes && std::io::stdin().is_terminal() {
+                confirm(&describe_preview(&plan.preview(&client).await?, &plan))?;
+            }
+            let mut body = plan.json();
+            (body["name"], body["scheduled_at"], body["max_targets"]) =
+                (json!(name), json!(at), json!(max_targets));
+            (client.post(&["admin", "campaigns"], &body).await?, matches!(at, Start::Now))
+        }
+        Action::Show { id, watch } => (client.get(&["admin", "campaigns", &id]).await?, watch),
+        Action::Pause { id } => (act(&id, "pause", json!({})).await?, false),
+        Action::Resume { id } => (act(&id, "resume", json!({})).await?, false),
+        Action::Cancel { id } => (act(&id, "cancel", json!({})).await?, false),
+        Action::Retry { id } => (act(&id, "retry", json!({})).await?, false),
+        Action::Dismiss { id } => (act(&id, "dismiss", json!({})).await?, false),
+        Action::Revoke { id, reason } => {
+            (act(&id, "revoke", json!({ "reason": reason })).await?, true)
+        }
+    };
+    let campaign = if follow { progress::follow(&client, campaign).await? } else { campaign };
+    output.print(&campaign, |campaign| describe(campaign, zone))
+}
+
+fn confirm(preview: &str) -> Result<()> {
+    eprint!("{preview}\n\nGo ahead? [y/N] ");
+    std::io::stderr().flush()?;
+    let answer = std::io::stdin().lines().next().transpose()?.unwrap_or_default();
+    ensure!(answer.trim().to_lowercase().starts_with('y'), "nothing was registered");
+    Ok(())
+}
+
+fn status(campaign: &Campaign) -> String {
+    format!("{}{}", campaign.status, if campaign.paused { " (paused)" } else { "" })
+}
+
+fn list(campaigns: &[Campaign], zone: Tz) -> String {
+    let row = |c: &Campaign| {
+        let granted = format!("{} of {}", number(c.counts.completed), number(c.counts.targets));
+        [
+            c.id.to_string(),
+            c.name.clone(),
+            status(c),
+            c.reward.to_string(),
+            words::time(c.scheduled_at, zone),
+            granted,
+        ]
+    };
+    table(
+        ["id", "name", "status", "reward", &format!("start ({zone})"), "granted"],
+        campaigns.iter().map(row),
+    )
+}
+
+fn describe(campaign: &Campaign, zone: Tz) -> String {
+    let (id, counts) = (campaign.id, campaign.counts);
+    let if_any = |count| if count > 0 { number(count) } else { String::new() };
+    let failed = if counts.failed > 0 {
+        format!("{}; see `perks export failures {id}`", number(counts.failed))
+    } else {
+        String::new()
+    };
+    facts([
+        ("Campaign", format!("{id}: {}", campaign.name)),
+        ("Status", status(campaign)),
+        ("Paused because", campaign.pause_reason.clone().unwrap_or_default()),
+        ("Reward", campaign.reward.to_string()),
+        ("Audience", words::audience(&campaign.audience, zone)),
+        ("Start", format!("{} {zone}", words::time(campaign.scheduled_at, zone))),
+        ("Targets", campaign.produced_at.map_or_else(String::new, |_| number(counts.targets))),
+        ("Granted", if_any(counts.completed)),
+        ("Pending", if_any(counts.pending)),
+        ("Failed", failed),
+        ("Skipped", if_any(counts.skipped)),
+        ("Revoked", if_any(counts.revoked)),
+    ])
+}
+
+fn describe_preview(preview: &Preview, plan: &Plan) -> String {
+    let reward = plan.reward.reward();
+    facts([
+        ("Would give", format!("{reward} to {}", counted(preview.recipients(), "user"))),
+        ("In all", reward.times(preview.recipients())),
+        ("Paying now", number(preview.paying_now)),
+        ("Unknown ids", number(preview.unknown)),
+        ("Closed", number(preview.closed)),
+    ])
+}
+
+fn explain(explanation: &Explanation, zone: Tz) -> String {
+    match explanation {
+        Explanation::NotATarget { detail, .. } => format!("Not a target: {detail}."),
+        Explanation::Target { grant, .. } => facts([
+            ("Status", grant.status.to_string()),
+            ("Access before", words::time(grant.before, zone)),
+            ("Access after", words::time(grant.after, zone)),
+            ("Last failure", grant.last_failed_message.clone().unwrap_or_default()),
+        ]),
+    }
+}

@@ -1,0 +1,49 @@
+//! Charts as inline SVG, coloured by the style sheet.
+
+use maud::{Markup, html};
+use perks_core::words;
+
+const WIDTH: f64 = 520.0;
+const PLOT_HEIGHT: f64 = 140.0;
+const TOP: f64 = 20.0;
+const MOST_LABELS: usize = 7;
+
+/// A bar for each label. The tallest carries its value, and the others show theirs on hover.
+pub fn bars(title: &str, bars: &[(String, i64)]) -> Markup {
+    let tallest = bars.iter().map(|&(_, value)| value).max().unwrap_or(0).max(1);
+    let first_tallest = bars.iter().position(|&(_, value)| value == tallest);
+    let (slot, base) = ((WIDTH - 40.0) / bars.len().max(1) as f64, TOP + PLOT_HEIGHT);
+    let thickness = (slot * 0.7).min(56.0);
+    html! {
+        svg.chart viewBox={ "0 0 " (WIDTH) " " (base + 24.0) } role="img" aria-label=(title) {
+            @for (index, (label, value)) in bars.iter().enumerate() {
+                @let (middle, height) = (20.0 + slot * (index as f64 + 0.5), PLOT_HEIGHT * *value as f64 / tallest as f64);
+                rect x=(middle - thickness / 2.0) y=(base - height) width=(thickness) height=(height) rx="2" {
+                    title { (label) ": " (words::number(*value)) }
+                }
+                @if first_tallest == Some(index) || bars.len() <= MOST_LABELS {
+                    text.value x=(middle) y=(base - height - 6.0) { (words::number(*value)) }
+                }
+                @if (bars.len() - 1 - index).is_multiple_of(bars.len().div_ceil(MOST_LABELS)) {
+                    text x=(middle) y=(base + 18.0) { (label) }
+                }
+            }
+            line x1="0" x2=(WIDTH) y1=(base) y2=(base) {}
+        }
+    }
+}
+
+/// Spans end to end, each as a style class and a length.
+pub fn strip(spans: &[(&str, i64)]) -> Markup {
+    let total = spans.iter().map(|&(_, length)| length).sum::<i64>().max(1) as f64;
+    let placed = spans.iter().scan(0.0, |start, &(class, length)| {
+        let (from, share) = (*start, 100.0 * length as f64 / total);
+        *start += share;
+        Some((class, from, share))
+    });
+    html! {
+        svg.strip aria-hidden="true" {
+            @for (class, from, share) in placed { rect class=(class) x={ (from) "%" } width={ (share) "%" } height="100%" {} }
+        }
+    }
+}

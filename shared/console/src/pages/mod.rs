@@ -1,0 +1,15 @@
+//! A module for each page, or for a few that belong together.
+
+pub mod batch;
+pub mod campaign;
+pub mod campaign_form;
+pub mod code;
+pub mod coupons;
+pub mod download;
+pub mod files;
+pub mod migration;
+pub mod overview;
+pub mod settings;
+pub mod user;
+pub mod user_points;
+pub mod users;

@@ -1,0 +1,169 @@
+//! One user: their tier and why, their time ahead, and everything that has happened to them.
+
+use axum::response::Response;
+use chrono::TimeDelta;
+use maud::{Markup, html};
+use perks_core::access::Tier;
+use perks_core::access::billing::PaidUntil;
+use perks_core::access::users::{self, Profile};
+use perks_core::gift::{self, GiftIn, Source};
+use perks_core::history::{self, Event, What};
+use perks_core::page::Paging;
+use perks_core::time::Time;
+use perks_core::values::{Reason, UserId};
+use perks_core::{Result, campaign, words};
+
+use super::campaign::explanation;
+use crate::charts;
+use crate::fields::link;
+use crate::forms::{Tone, hidden};
+use crate::parts::text;
+use crate::visit::{Visit, done};
+
+/// The heading and tabs that a user's two pages share.
+pub fn frame(v: &Visit, profile: &Profile, content: Markup) -> Markup {
+    let id = &*profile.summary.user_id;
+    let beside = html! {
+        @if profile.summary.label.is_some() { span.id.quiet { (id) } }
+        (v.badge(profile.standing.tier))
+        @if profile.summary.closed { (v.badge("Closed")) }
+    };
+    v.page_of(profile.summary.label.as_deref().unwrap_or(id), beside, html! {
+        nav.tabs {
+            @for (path, name) in [("/user", "Access and history"), ("/user/points", "Points")] {
+                a href=(link(path, &[("id", id)])) aria-current=[v.uri.path().ends_with(path).then_some("page")] { (v.t(name)) }
+            }
+        }
+        (content)
+    })
+}
+
+pub async fn show(v: &Visit) -> Result<Markup> {
+    let id: UserId = v.fields.exact("id")?;
+    let profile = users::profile(v.db(), &id).await?;
+    let history = history::of_user(v.db(), &id, &v.paging()).await?;
+    let (access, missed) = (access(v, &profile).await?, missed_campaign(v, &id).await?);
+    let give = v.form("give");
+    let events = v.table(&["@When", "What", "Effect", "Why", "Who", ""], &history.data, |event| {
+        event_cells(v, event)
+    });
+    Ok(frame(
+        v,
+        &profile,
+        html! {
+            (v.card("Access", html! {
+                (access)
+                @if v.may_write() { div.actions { (give.folded("Give a gift", "Give", Tone::Primary, html! { (give.reward()) (give.reason()) })) } }
+            }))
+            (v.card("History", html! { (events) (v.next_page(&history.next_cursor)) }))
+            (v.card("Why didn't this user get it?", missed))
+        },
+    ))
+}
+
+/// A stretch of access. Free time under open-ended cover has no dates yet.
+struct Stretch {
+    class: &'static str,
+    name: String,
+    seconds: i64,
+    until: Option<Time>,
+}
+
+async fn access(v: &Visit, profile: &Profile) -> Result<Markup> {
+    let mut ahead = Vec::new();
+    let mut end = profile.standing.access_until.map(|_| v.now);
+    if let Some(PaidUntil::At(until)) = profile.paid_until.filter(|_| end.is_some())
+        && until.end(v.zone) > v.now
+    {
+        end = Some(until.end(v.zone));
+        ahead.push(Stretch {
+            class: "premium",
+            name: v.t("Paid time"),
+            seconds: (until.end(v.zone) - v.now).num_seconds(),
+            until: end,
+        });
+    }
+    let gifts =
+        gift::own(v.db(), &profile.summary.user_id, &Paging::new(None, i64::MAX)).await?.data;
+    for gift in gifts.into_iter().rev().filter(|gift| gift.seconds_left > 0) {
+        end = end.map(|start| start + TimeDelta::seconds(gift.seconds_left));
+        let class = if gift.source == Source::Coupon { "coupon" } else { "gift" };
+        let name = gift.name.unwrap_or_else(|| v.t(words::source(gift.source)));
+        ahead.push(Stretch { class, name, seconds: gift.seconds_left, until: end });
+    }
+    // Whole seconds were added up, so the last end is taken from the exact one.
+    if let Some(last) = ahead.last_mut() {
+        last.until = profile.standing.access_until;
+    }
+
+    let why = match profile.standing.tier {
+        Tier::Organization => {
+            "They belong to an organization. Any free time waits until that ends."
+        }
+        Tier::Premium => "They are paying. Any free time waits until the paid time ends.",
+        Tier::Gift => "They are not paying, and a gift of free time is running.",
+        Tier::Coupon => "They are not paying, and free time from a coupon is running.",
+        Tier::Free => "They are not paying, and have no free time left.",
+    };
+    let until = match profile.standing.access_until {
+        None if profile.standing.premium => text(v.t("No end")),
+        until => v.zoned(v.time(until)),
+    };
+    Ok(html! {
+        (v.facts(&[("Why this tier", text(v.t(why))), ("Access until", until)]))
+        @if !ahead.is_empty() {
+            (charts::strip(&ahead.iter().map(|stretch| (stretch.class, stretch.seconds)).collect::<Vec<_>>()))
+            (v.table(&["In turn", "Left", "@Until"], &ahead, |stretch| html! {
+                td { span class={ "dot " (stretch.class) } {} (stretch.name) }
+                td { (v.t(words::span(stretch.seconds))) }
+                td { time { (v.time(stretch.until)) } }
+            }))
+        }
+    })
+}
+
+fn event_cells(v: &Visit, event: &Event) -> Markup {
+    let line = words::event(&event.what, v.zone);
+    html! {
+        td { time { (v.time(event.at)) } }
+        td.short { (v.t(line.what)) }
+        td { (v.t(line.effect)) }
+        td { (line.why) }
+        td { (line.who) }
+        td {
+            @if let What::Gift(gift) = &event.what {
+                @if gift.revoked.is_none() && v.may_write() {
+                    @let name = format!("revoke {}", gift.id);
+                    @let form = v.form(&name);
+                    (form.folded("Revoke", "Take back what is unused", Tone::Danger, html! { (hidden("gift", &gift.id.to_string())) (form.reason()) }))
+                }
+            }
+        }
+    }
+}
+
+async fn missed_campaign(v: &Visit, user: &UserId) -> Result<Markup> {
+    let form = v.form("why");
+    let campaigns =
+        campaign::names(v.db()).await?.into_iter().map(|(id, name)| (id.to_string(), name));
+    let answer = match form.values.optional("campaign")? {
+        Some(campaign) => explanation(v, campaign, user).await?,
+        None => html! {},
+    };
+    let controls = html! { (hidden("id", user)) (form.select("campaign", "Campaign", campaigns)) };
+    Ok(html! { (form.get("/console/user#why", "Explain", controls)) div #why { (answer) } })
+}
+
+pub async fn act(v: &Visit) -> Result<Response> {
+    let (id, reason): (UserId, _) = (v.fields.exact("id")?, v.fields.required("reason")?);
+    let outcome = match v.form_name() {
+        "give" => {
+            gift::give_one(v.db(), &v.call(), &id, &GiftIn { reward: v.reward()?, reason }).await
+        }
+        _ => {
+            gift::revoke_one(v.db(), &v.call(), v.fields.required("gift")?, &Reason { reason })
+                .await
+        }
+    };
+    done(outcome, &link("/user", &[("id", &id)]))
+}

@@ -1,0 +1,91 @@
+//! The pieces that pages show things with. Every name and label given here is translated.
+
+use maud::{Markup, html};
+use perks_core::words;
+
+use crate::fields::link;
+use crate::visit::Visit;
+
+pub fn user_link(id: &str) -> Markup {
+    html! { a.id href=(link("/user", &[("id", id)])) { (id) } }
+}
+
+pub fn number_cell(value: i64) -> Markup {
+    html! { td.number { (words::number(value)) } }
+}
+
+pub fn text(text: impl AsRef<str>) -> Markup {
+    html! { (text.as_ref()) }
+}
+
+impl Visit {
+    pub fn card(&self, title: &str, content: Markup) -> Markup {
+        html! { section.card { h2 { (self.t(title)) } (content) } }
+    }
+
+    /// A column's name may start with `#` for numbers, or with `@` for times, whose zone it then names.
+    pub fn table<T>(&self, columns: &[&str], rows: &[T], cells: impl Fn(&T) -> Markup) -> Markup {
+        html! {
+            @if rows.is_empty() { p.quiet { (self.t("Nothing here.")) } } @else {
+                div.scroll tabindex="0" {
+                    table {
+                        thead { tr {
+                            @for column in columns {
+                                th.number[column.starts_with('#')] scope="col" {
+                                    (self.t(column.trim_start_matches(['#', '@'])))
+                                    @if column.starts_with('@') { " " (self.zone_name()) }
+                                }
+                            }
+                        } }
+                        tbody { @for row in rows { tr { (cells(row)) } } }
+                    }
+                }
+            }
+        }
+    }
+
+    pub fn zone_name(&self) -> Markup {
+        html! { span.zone { (self.zone) } }
+    }
+
+    /// A time with its zone; nothing for none.
+    pub fn zoned(&self, shown: String) -> Markup {
+        html! { @if !shown.is_empty() { time { (shown) } " " (self.zone_name()) } }
+    }
+
+    /// Names and values, leaving out those that are empty.
+    pub fn facts(&self, facts: &[(&str, Markup)]) -> Markup {
+        html! { dl.facts { @for (name, value) in facts.iter().filter(|(_, value)| !value.0.is_empty()) { dt { (self.t(name)) } dd { (value) } } } }
+    }
+
+    pub fn figures(&self, figures: &[(&str, i64)]) -> Markup {
+        html! { dl.figures { @for (name, value) in figures { div { dt { (self.t(name)) } dd { (words::number(*value)) } } } } }
+    }
+
+    pub fn badge(&self, status: impl ToString) -> Markup {
+        let status = status.to_string();
+        html! { span class={ "badge " (status.to_lowercase()) } { (self.t(status)) } }
+    }
+
+    pub fn button_link(&self, label: &str, href: &str) -> Markup {
+        html! { a.button href=(href) { (self.t(label)) } }
+    }
+
+    /// A link to the rest of a list, on this same page.
+    pub fn next_page(&self, cursor: &Option<String>) -> Markup {
+        let query = form_urlencoded::parse(self.uri.query().unwrap_or_default().as_bytes());
+        let mut next = form_urlencoded::Serializer::new(String::new());
+        next.extend_pairs(query.filter(|(name, _)| name != "cursor" && name != "done"));
+        html! { @if let Some(cursor) = cursor { p { (self.button_link("Next page", &format!("?{}", next.append_pair("cursor", cursor).finish()))) } } }
+    }
+
+    /// Content that takes longer as the data grows, and so is fetched after the page has shown.
+    pub fn later(&self, href: &str) -> Markup {
+        html! { div data-load=(href) { p.quiet { (self.t("Loading…")) } } }
+    }
+}
+
+/// Content that is fetched again every two seconds while `running`. When it stops, the page reloads.
+pub fn live(href: &str, running: bool, content: Markup) -> Markup {
+    html! { div data-refresh=[running.then_some(href)] { (content) } }
+}

@@ -1,0 +1,201 @@
+//! One request by somebody who is signed in. Extracting it is what checks the session and the form.
+
+use axum::extract::{FromRequest, Request};
+use axum::http::{HeaderMap, Method, StatusCode, Uri};
+use axum::response::{IntoResponse, Redirect, Response};
+use chrono_tz::Tz;
+use maud::{Markup, html};
+use perks_core::call::Idempotency;
+use perks_core::keys::{Key, Permission};
+use perks_core::page::Paging;
+use perks_core::sessions::{self, SignedIn};
+use perks_core::time::Time;
+use perks_core::{Call, Db, Error, Jobs, Result, words};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use crate::fields::Fields;
+use crate::layout::bare_page;
+use crate::{Language, sign_in};
+
+const PAGE_ROWS: i64 = 25;
+
+pub struct Visit {
+    pub jobs: Jobs,
+    pub key: Key,
+    pub session: String,
+    pub language: Language,
+    pub now: Time,
+    pub zone: Tz,
+    pub uri: Uri,
+    pub fields: Fields,
+    /// Why the form that was just sent did not go through.
+    pub refusal: Option<Error>,
+}
+
+impl FromRequest<Jobs> for Visit {
+    type Rejection = Response;
+
+    async fn from_request(request: Request, jobs: &Jobs) -> Result<Self, Response> {
+        let (headers, uri, is_post) =
+            (request.headers().clone(), request.uri().clone(), request.method() == Method::POST);
+        let language = sign_in::language(&headers);
+        let fail = |error: Error| failure(language, status(&error), &explain(language, &error));
+        let session = sign_in::session(&headers).unwrap_or_default();
+        let Some(SignedIn { key, clock }) =
+            sessions::find(&jobs.db, &session).await.map_err(fail)?
+        else {
+            return Err(Redirect::to("/console/sign-in").into_response());
+        };
+        let fields = Fields::read(request).await.map_err(fail)?;
+        if is_post
+            && (is_cross_site(&headers) || fields.text("token") != sessions::form_token(&session))
+        {
+            return Err(failure(
+                language,
+                StatusCode::FORBIDDEN,
+                &language.translate("This form is out of date. Reload the page and try again."),
+            ));
+        }
+        Ok(Self {
+            jobs: jobs.clone(),
+            key,
+            session,
+            language,
+            now: clock.now,
+            zone: clock.zone(),
+            uri,
+            fields,
+            refusal: None,
+        })
+    }
+}
+
+pub fn is_cross_site(headers: &HeaderMap) -> bool {
+    headers.get("sec-fetch-site").is_some_and(|site| site != "same-origin" && site != "none")
+}
+
+impl Visit {
+    pub fn db(&self) -> &Db {
+        &self.jobs.db
+    }
+
+    pub fn may(&self, permission: Permission) -> bool {
+        self.key.role.may(permission)
+    }
+
+    pub fn may_write(&self) -> bool {
+        self.may(Permission::Write)
+    }
+
+    /// In the visitor's language.
+    pub fn t(&self, english: impl ToString) -> String {
+        self.language.translate(&english.to_string())
+    }
+
+    pub fn time(&self, time: impl Into<Option<Time>>) -> String {
+        words::time(time, self.zone)
+    }
+
+    pub fn paging(&self) -> Paging {
+        Paging::new(self.fields.values.get("cursor").cloned(), PAGE_ROWS)
+    }
+
+    /// Which of the page's forms was sent.
+    pub fn form_name(&self) -> &str {
+        self.fields.text("do")
+    }
+
+    /// Every form carries a number that is drawn when it is shown. That is the idempotency key, so a
+    /// double click or a reload is a repeat.
+    pub fn call(&self) -> Call {
+        self.call_under(
+            self.fields.text("once").as_bytes(),
+            json!([self.uri.path(), self.fields.values]),
+        )
+    }
+
+    /// A call that is a repeat whenever its content is the same.
+    pub fn call_for(&self, content: &impl Serialize) -> Call {
+        self.call_under(json!(content).to_string().as_bytes(), json!({}))
+    }
+
+    fn call_under(&self, key: &[u8], form: Value) -> Call {
+        // No user's id holds a line break, so this scope is nobody else's.
+        let scope = format!("console\n{}", self.key.id);
+        Call { idempotency: Some(Idempotency::new(&scope, key, "form", form)), ..self.plain_call() }
+    }
+
+    /// For writes that are safe to repeat as they are.
+    pub fn plain_call(&self) -> Call {
+        Call::by(&self.key.name)
+    }
+
+    pub fn respond(&self, outcome: Result<impl IntoResponse>) -> Response {
+        match outcome {
+            Ok(page) => {
+                (self.refusal.as_ref().map_or(StatusCode::OK, status), page).into_response()
+            }
+            Err(error) => {
+                (status(&error), self.page("That did not work", html! { (self.alert(&error)) }))
+                    .into_response()
+            }
+        }
+    }
+
+    pub fn forbidden(&self) -> Response {
+        let said = html! { p.notice.bad role="alert" { (self.t("Your role may not do this.")) } };
+        (StatusCode::FORBIDDEN, self.page("That did not work", said)).into_response()
+    }
+
+    pub fn alert(&self, error: &Error) -> Markup {
+        html! { p.notice.bad role="alert" { (explain(self.language, error)) } }
+    }
+}
+
+/// A repeat of a form is answered as the form itself was.
+pub fn or_first_reply<T: DeserializeOwned>(outcome: Result<T>) -> Result<T> {
+    match outcome {
+        Err(Error::Replayed(reply)) => Ok(serde_json::from_str(&reply)?),
+        outcome => outcome,
+    }
+}
+
+/// After a write: a fresh look at a page, with a word that it was done.
+pub fn done<T>(outcome: Result<T>, page: &str) -> Result<Response> {
+    match outcome {
+        Ok(_) | Err(Error::Replayed(_)) => {
+            Ok(Redirect::to(&format!("{page}{}done=1", if page.contains('?') { '&' } else { '?' }))
+                .into_response())
+        }
+        Err(error) => Err(error),
+    }
+}
+
+pub fn explain(language: Language, error: &Error) -> String {
+    match error {
+        Error::Invalid { field, problem } => {
+            format!("{}: {}", language.translate(field), language.translate(problem))
+        }
+        other => {
+            let said = language.translate(&other.for_caller());
+            said.chars().take(1).flat_map(char::to_uppercase).chain(said.chars().skip(1)).collect()
+        }
+    }
+}
+
+pub fn status(error: &Error) -> StatusCode {
+    match error {
+        Error::NotFound(_) => StatusCode::NOT_FOUND,
+        Error::Internal(_) => StatusCode::INTERNAL_SERVER_ERROR,
+        _ if error.is_passing() => StatusCode::SERVICE_UNAVAILABLE,
+        _ => StatusCode::UNPROCESSABLE_ENTITY,
+    }
+}
+
+fn failure(language: Language, status: StatusCode, said: &str) -> Response {
+    let body = html! { p.notice.bad role="alert" { (said) } a href="/console" { (language.translate("Overview")) } };
+    let retry = (status == StatusCode::SERVICE_UNAVAILABLE).then_some([("retry-after", "10")]);
+    (status, retry, bare_page(language, "That did not work", body)).into_response()
+}

@@ -1,0 +1,147 @@
+//! Things as a person reads them, in English, for the CLI and the console alike.
+
+use chrono::{NaiveTime, TimeDelta, Timelike};
+use chrono_tz::Tz;
+use itertools::Itertools;
+
+use crate::access::billing::PaidUntil;
+use crate::campaign::Audience;
+use crate::gift::{Gift, Source};
+use crate::history::What;
+use crate::points::EntryKind;
+use crate::time::{Moment, Time};
+
+/// 12,345.
+pub fn number(value: i64) -> String {
+    let digits = value.unsigned_abs().to_string();
+    let grouped = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).join(",");
+    if value < 0 { format!("-{grouped}") } else { grouped }
+}
+
+/// "1 day", "30 days".
+pub fn counted(value: i64, unit: &str) -> String {
+    format!("{} {unit}{}", number(value), if value == 1 { "" } else { "s" })
+}
+
+/// To the minute, in the business time zone; empty for none.
+pub fn time(time: impl Into<Option<Time>>, zone: Tz) -> String {
+    time.into()
+        .map_or_else(String::new, |time| time.with_timezone(&zone).format("%F %R").to_string())
+}
+
+/// An instant as it would have been typed: a bare date if it is midnight. As an end, that date is
+/// the last day included.
+pub fn as_typed(time: Time, zone: Tz, is_end: bool) -> Moment {
+    let local = time.with_timezone(&zone).naive_local();
+    match local.time() {
+        NaiveTime::MIN => Moment::Day((local - TimeDelta::days(is_end.into())).date()),
+        _ => Moment::Local(local.with_nanosecond(0).unwrap_or(local)),
+    }
+}
+
+/// The start or the end of a period, for reading.
+pub fn bound(instant: impl Into<Option<Time>>, zone: Tz, is_end: bool) -> String {
+    instant.into().map_or_else(String::new, |instant| match as_typed(instant, zone, is_end) {
+        Moment::Day(day) => day.to_string(),
+        _ => time(instant, zone),
+    })
+}
+
+/// Whole days, or hours where there is less than one.
+pub fn span(seconds: i64) -> String {
+    match (seconds + 1_800) / 3_600 {
+        hours @ ..24 => counted(hours, "hour"),
+        hours => counted((hours + 12) / 24, "day"),
+    }
+}
+
+pub fn audience(audience: &Audience, zone: Tz) -> String {
+    match audience {
+        Audience::Paid { paid_from, paid_through, min_total } => {
+            let (from, through) = (
+                bound(paid_from.start(zone), zone, false),
+                bound(paid_through.end(zone), zone, true),
+            );
+            match min_total {
+                Some(total) => {
+                    format!("Paid at least {} from {from} through {through}", number(total.get()))
+                }
+                None => format!("Paid from {from} through {through}"),
+            }
+        }
+        Audience::List { list_id } => format!("Uploaded list {list_id}"),
+        Audience::View { view } => format!("The view {view}"),
+    }
+}
+
+pub fn entry_kind(kind: EntryKind) -> &'static str {
+    match kind {
+        EntryKind::Earn => "Earned",
+        EntryKind::Use => "Spent",
+        EntryKind::Refund => "Refunded",
+        EntryKind::Expired => "Expired",
+        EntryKind::Clawback => "Taken back",
+    }
+}
+
+/// One event of a user's history. The first two are ours to translate; the others are people's own text.
+pub struct Line {
+    pub what: &'static str,
+    pub effect: String,
+    pub why: String,
+    pub who: String,
+}
+
+pub fn event(event: &What, zone: Tz) -> Line {
+    let line = |what, effect, why: Option<&String>, who: Option<&String>| Line {
+        what,
+        effect,
+        why: why.cloned().unwrap_or_default(),
+        who: who.cloned().unwrap_or_default(),
+    };
+    match event {
+        What::Billing(facts) => {
+            let effect = match facts.paid_until {
+                _ if facts.closed => "Closed".into(),
+                _ if facts.organization => "In an organization".into(),
+                Some(PaidUntil::At(until)) => format!("Paid until {}", time(until.end(zone), zone)),
+                Some(PaidUntil::Forever) => "Paid for ever".into(),
+                None => "Not paying".into(),
+            };
+            line("Billing", effect, None, Some(&facts.actor))
+        }
+        What::Gift(gift) => {
+            let effect = match gift.after.filter(|_| gift.seconds > 0) {
+                Some(after) => format!("{}, so access until {}", gift.reward, time(after, zone)),
+                None => gift.reward.to_string(),
+            };
+            line(
+                source(gift.source),
+                effect,
+                gift.name.as_ref().or(gift.reason.as_ref()),
+                gift.actor.as_ref(),
+            )
+        }
+        What::Revocation(Gift { revoked, reward, lot_id, .. }) => {
+            let removed = revoked.as_ref().map_or_else(String::new, |revoked| match lot_id {
+                Some(_) => counted(revoked.removed_points, "point"),
+                None => span(revoked.removed_seconds),
+            });
+            let (why, who) =
+                revoked.as_ref().map(|revoked| (&revoked.reason, &revoked.actor)).unzip();
+            line("Revoked", format!("{removed} unused, out of {reward}"), why, who)
+        }
+        What::Points(entry) => {
+            let why = entry.reason.as_ref().or(entry.order_id.as_ref());
+            line(entry_kind(entry.kind), counted(entry.amount, "point"), why, entry.actor.as_ref())
+        }
+    }
+}
+
+pub fn source(source: Source) -> &'static str {
+    match source {
+        Source::Campaign => "Campaign",
+        Source::Support => "Support gift",
+        Source::Coupon => "Coupon",
+    }
+}
