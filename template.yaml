@@ -161,347 +161,9 @@ Globals:
         PERKS_USER_CLAIM: !If [HasIssuer, !Ref UserClaim, ""]
 
 Resources:
-  # ---- Functions ----
-  # Lambda deactivates a VPC function after 14 idle days, and its next call then fails. So each has
-  # a weekly StayActive event, which it answers without waking the database.
-
-  Schema:
-    Type: AWS::Serverless::Function
-    Metadata:
-      BuildMethod: rust-cargolambda
-      BuildProperties: {Binary: schema}
-    Properties:
-      FunctionName: !Sub ${AWS::StackName}-schema
-      Timeout: 600
-      Environment:
-        Variables:
-          PERKS_TIME_ZONE: !Ref TimeZone
-          PERKS_DATABASE_URL: !Sub
-            - postgresql://perks_admin@${Host}:${DatabasePort}/${DatabaseName}
-            - Host: !If [NewDatabase, !GetAtt Database.Endpoint.Address, !Ref DatabaseHost]
-          PERKS_DATABASE_LOGIN: !If [UseSecrets, !Ref AdminSecretArn, iam]
-      Policies:
-        - Statement:
-            - !If
-              - UseSecrets
-              - Effect: Allow
-                Action: secretsmanager:GetSecretValue
-                Resource: !Ref AdminSecretArn
-              - Effect: Allow
-                Action: rds-db:connect
-                Resource: !Sub
-                  - arn:${AWS::Partition}:rds-db:${AWS::Region}:${AWS::AccountId}:dbuser:${Id}/perks_admin
-                  - Id: !If [NewDatabase, !GetAtt Database.DBClusterResourceId, !Ref DatabaseResourceId]
-      Events:
-        StayActive:
-          Type: ScheduleV2
-          Properties: {ScheduleExpression: rate(7 days), Input: '{"do": "nothing"}'}
-
-  Migration:
-    Type: AWS::CloudFormation::CustomResource
-    Properties:
-      ServiceToken: !GetAtt Schema.Arn
-      # Even a function that cannot answer holds the stack for this long, and not for an hour.
-      ServiceTimeout: 660
-      # A change to either runs the function again. A test keeps the version in step with migrations/.
-      SchemaVersion: 8
-      TimeZone: !Ref TimeZone
-      # These are named only so that they are there first, and are deleted last.
-      Needs: !If [NewDatabase, [!Ref DatabaseWriter, !Ref S3Endpoint, !Ref SubnetARoutes, !Ref SubnetBRoutes], [!Ref DatabaseHost, !Ref DatabaseName]]
-
-  AppApi:
-    Type: AWS::Serverless::Function
-    DependsOn: Migration
-    Metadata:
-      BuildMethod: rust-cargolambda
-      BuildProperties: {Binary: app-api}
-    Properties:
-      FunctionName: !Sub ${AWS::StackName}-app-api
-      ReservedConcurrentExecutions: !If [ReserveApi, !Ref ApiConcurrency, !Ref AWS::NoValue]
-      Policies: [!Ref MayLogIn]
-      Events:
-        StayActive:
-          Type: ScheduleV2
-          Properties:
-            ScheduleExpression: rate(7 days)
-            Input: '{"version": "2.0", "rawPath": "/health", "requestContext": {"timeEpoch": 0, "http": {"method": "GET"}}}'
-
-  CouponRedeem:
-    Type: AWS::Serverless::Function
-    DependsOn: Migration
-    Metadata:
-      BuildMethod: rust-cargolambda
-      BuildProperties: {Binary: coupon-redeem}
-    Properties:
-      FunctionName: !Sub ${AWS::StackName}-coupon-redeem
-      ReservedConcurrentExecutions: !If [ReserveApi, !Ref ApiConcurrency, !Ref AWS::NoValue]
-      Policies: [!Ref MayLogIn]
-      Events:
-        StayActive:
-          Type: ScheduleV2
-          Properties:
-            ScheduleExpression: rate(7 days)
-            Input: '{"version": "2.0", "rawPath": "/health", "requestContext": {"timeEpoch": 0, "http": {"method": "GET"}}}'
-
-  AdminApi:
-    Type: AWS::Serverless::Function
-    DependsOn: Migration
-    Metadata:
-      BuildMethod: rust-cargolambda
-      BuildProperties: {Binary: admin-api}
-    Properties:
-      FunctionName: !Sub ${AWS::StackName}-admin-api
-      MemorySize: 1024
-      ReservedConcurrentExecutions: !If [ReserveApi, !Ref ApiConcurrency, !Ref AWS::NoValue]
-      Policies:
-        - !Ref MayLogIn
-        - !Ref MaySchedule
-        - Statement:
-            - Effect: Allow
-              Action: sqs:SendMessage
-              Resource: [!GetAtt GrantProducerQueue.Arn, !GetAtt ExpirySweepQueue.Arn, !GetAtt LedgerMigrationQueue.Arn]
-      Events:
-        StayActive:
-          Type: ScheduleV2
-          Properties:
-            ScheduleExpression: rate(7 days)
-            Input: '{"version": "2.0", "rawPath": "/health", "requestContext": {"timeEpoch": 0, "http": {"method": "GET"}}}'
-
-  GrantProducer:
-    Type: AWS::Serverless::Function
-    DependsOn: Migration
-    Metadata:
-      BuildMethod: rust-cargolambda
-      BuildProperties: {Binary: grant-producer}
-    Properties:
-      FunctionName: !Sub ${AWS::StackName}-grant-producer
-      Timeout: 900
-      Policies:
-        - !Ref MayLogIn
-        - !Ref MaySchedule
-        - Statement:
-            - Effect: Allow
-              Action: sqs:SendMessage
-              Resource: [!GetAtt GrantProducerQueue.Arn, !GetAtt GrantConsumerQueue.Arn]
-      EventInvokeConfig:
-        DestinationConfig:
-          OnFailure: {Type: SQS, Destination: !GetAtt DeadLetters.Arn}
-      Events:
-        Queue:
-          Type: SQS
-          Properties:
-            Queue: !GetAtt GrantProducerQueue.Arn
-            # One at a time, so that no campaign waits behind another's freeze.
-            BatchSize: 1
-            FunctionResponseTypes: [ReportBatchItemFailures]
-            ScalingConfig: {MaximumConcurrency: 5}
-        StayActive:
-          Type: ScheduleV2
-          Properties: {ScheduleExpression: rate(7 days), Input: '{"Records": []}'}
-
-  GrantConsumer:
-    Type: AWS::Serverless::Function
-    DependsOn: Migration
-    Metadata:
-      BuildMethod: rust-cargolambda
-      BuildProperties: {Binary: grant-consumer}
-    Properties:
-      FunctionName: !Sub ${AWS::StackName}-grant-consumer
-      Timeout: 60
-      Policies:
-        - !Ref MayLogIn
-        - Statement:
-            - Effect: Allow
-              Action: sqs:SendMessage
-              Resource: [!GetAtt GrantConsumerQueue.Arn]
-      Events:
-        Queue:
-          Type: SQS
-          Properties:
-            Queue: !GetAtt GrantConsumerQueue.Arn
-            BatchSize: 10
-            FunctionResponseTypes: [ReportBatchItemFailures]
-            ScalingConfig: {MaximumConcurrency: !Ref ConsumerConcurrency}
-        StayActive:
-          Type: ScheduleV2
-          Properties: {ScheduleExpression: rate(7 days), Input: '{"Records": []}'}
-
-  ExpirySweep:
-    Type: AWS::Serverless::Function
-    DependsOn: Migration
-    Metadata:
-      BuildMethod: rust-cargolambda
-      BuildProperties: {Binary: expiry-sweep}
-    Properties:
-      FunctionName: !Sub ${AWS::StackName}-expiry-sweep
-      Timeout: 900
-      # Its chains of messages are bounded by the job itself, and must not be cut short.
-      RecursiveLoop: Allow
-      Policies:
-        - !Ref MayLogIn
-        - !Ref MaySchedule
-        - Statement:
-            - Effect: Allow
-              Action: sqs:SendMessage
-              # Its daily look also restarts any job that lost its schedule.
-              Resource: [!GetAtt ExpirySweepQueue.Arn, !GetAtt LedgerMigrationQueue.Arn, !GetAtt GrantProducerQueue.Arn]
-      EventInvokeConfig:
-        DestinationConfig:
-          OnFailure: {Type: SQS, Destination: !GetAtt DeadLetters.Arn}
-      Events:
-        Queue:
-          Type: SQS
-          Properties:
-            Queue: !GetAtt ExpirySweepQueue.Arn
-            BatchSize: 10
-            FunctionResponseTypes: [ReportBatchItemFailures]
-            ScalingConfig: {MaximumConcurrency: !Ref ConsumerConcurrency}
-        Daily:
-          Type: ScheduleV2
-          Properties:
-            ScheduleExpression: cron(0 4 * * ? *)
-            ScheduleExpressionTimezone: !Ref TimeZone
-            Input: '{"do": "daily"}'
-
-  LedgerMigration:
-    Type: AWS::Serverless::Function
-    DependsOn: Migration
-    Metadata:
-      BuildMethod: rust-cargolambda
-      BuildProperties: {Binary: ledger-migration}
-    Properties:
-      FunctionName: !Sub ${AWS::StackName}-ledger-migration
-      Timeout: 900
-      # Its chains of messages are bounded by the job itself, and must not be cut short.
-      RecursiveLoop: Allow
-      Policies:
-        - !Ref MayLogIn
-        - !Ref MaySchedule
-        - Statement:
-            - Effect: Allow
-              Action: sqs:SendMessage
-              Resource: [!GetAtt LedgerMigrationQueue.Arn]
-      EventInvokeConfig:
-        DestinationConfig:
-          OnFailure: {Type: SQS, Destination: !GetAtt DeadLetters.Arn}
-      Events:
-        Queue:
-          Type: SQS
-          Properties:
-            Queue: !GetAtt LedgerMigrationQueue.Arn
-            BatchSize: 10
-            FunctionResponseTypes: [ReportBatchItemFailures]
-            ScalingConfig: {MaximumConcurrency: !Ref ConsumerConcurrency}
-        StayActive:
-          Type: ScheduleV2
-          Properties: {ScheduleExpression: rate(7 days), Input: '{"Records": []}'}
-
-  # ---- Permissions that functions share ----
-
-  MayLogIn:
-    Type: AWS::IAM::ManagedPolicy
-    Properties:
-      PolicyDocument:
-        Version: "2012-10-17"
-        Statement:
-          - !If
-            - UseSecrets
-            - Effect: Allow
-              Action: secretsmanager:GetSecretValue
-              Resource: !Ref AppSecretArn
-            - Effect: Allow
-              Action: rds-db:connect
-              Resource: !Sub
-                - arn:${AWS::Partition}:rds-db:${AWS::Region}:${AWS::AccountId}:dbuser:${Id}/perks_app
-                - Id: !If [NewDatabase, !GetAtt Database.DBClusterResourceId, !Ref DatabaseResourceId]
-
-  MaySchedule:
-    Type: AWS::IAM::ManagedPolicy
-    Properties:
-      PolicyDocument:
-        Version: "2012-10-17"
-        Statement:
-          - Effect: Allow
-            Action: scheduler:CreateSchedule
-            Resource: !Sub arn:${AWS::Partition}:scheduler:${AWS::Region}:${AWS::AccountId}:schedule/${ScheduleGroup}/*
-          - Effect: Allow
-            Action: iam:PassRole
-            Resource: !GetAtt ScheduleRole.Arn
-            Condition:
-              StringEquals: {iam:PassedToService: scheduler.amazonaws.com}
-
-  # ---- Queues and schedules ----
-  # A queue is named for its function, and hides a message for six of that function's timeouts.
-
-  GrantProducerQueue:
-    Type: AWS::SQS::Queue
-    Properties:
-      QueueName: !Sub ${AWS::StackName}-grant-producer
-      VisibilityTimeout: 5400
-      RedrivePolicy: {deadLetterTargetArn: !GetAtt DeadLetters.Arn, maxReceiveCount: 5}
-
-  GrantConsumerQueue:
-    Type: AWS::SQS::Queue
-    Properties:
-      QueueName: !Sub ${AWS::StackName}-grant-consumer
-      VisibilityTimeout: 360
-      RedrivePolicy: {deadLetterTargetArn: !GetAtt DeadLetters.Arn, maxReceiveCount: 5}
-
-  ExpirySweepQueue:
-    Type: AWS::SQS::Queue
-    Properties:
-      QueueName: !Sub ${AWS::StackName}-expiry-sweep
-      VisibilityTimeout: 5400
-      RedrivePolicy: {deadLetterTargetArn: !GetAtt DeadLetters.Arn, maxReceiveCount: 5}
-
-  LedgerMigrationQueue:
-    Type: AWS::SQS::Queue
-    Properties:
-      QueueName: !Sub ${AWS::StackName}-ledger-migration
-      VisibilityTimeout: 5400
-      RedrivePolicy: {deadLetterTargetArn: !GetAtt DeadLetters.Arn, maxReceiveCount: 5}
-
-  DeadLetters:
-    Type: AWS::SQS::Queue
-    Properties:
-      MessageRetentionPeriod: 1209600
-
-  # Deleting the group deletes the schedules that the functions made in it.
-  ScheduleGroup:
-    Type: AWS::Scheduler::ScheduleGroup
-    Properties:
-      Name: !Ref AWS::StackName
-
-  ScheduleRole:
-    Type: AWS::IAM::Role
-    Properties:
-      AssumeRolePolicyDocument:
-        Version: "2012-10-17"
-        Statement:
-          - Effect: Allow
-            Action: sts:AssumeRole
-            Principal: {Service: scheduler.amazonaws.com}
-            Condition:
-              StringEquals:
-                aws:SourceAccount: !Ref AWS::AccountId
-                aws:SourceArn: !GetAtt ScheduleGroup.Arn
-      Policies:
-        - PolicyName: advance-jobs
-          PolicyDocument:
-            Version: "2012-10-17"
-            Statement:
-              - Effect: Allow
-                Action: lambda:InvokeFunction
-                Resource:
-                  - !Sub arn:${AWS::Partition}:lambda:${AWS::Region}:${AWS::AccountId}:function:${AWS::StackName}-grant-producer
-                  - !Sub arn:${AWS::Partition}:lambda:${AWS::Region}:${AWS::AccountId}:function:${AWS::StackName}-ledger-migration
-                  - !Sub arn:${AWS::Partition}:lambda:${AWS::Region}:${AWS::AccountId}:function:${AWS::StackName}-expiry-sweep
-              - Effect: Allow
-                Action: sqs:SendMessage
-                Resource: !GetAtt DeadLetters.Arn
-
   # ---- API ----
-  # Written out, because SAM's own API resource cannot make an authorizer optional.
+  # Written out, because SAM's own API resource cannot make an authorizer optional. It comes
+  # first, because `sam local start-api` decides how to read routes by the first resource that it meets.
 
   Api:
     Type: AWS::ApiGatewayV2::Api
@@ -662,6 +324,366 @@ Resources:
       ApiId: !Ref Api
       RouteKey: ANY /console/{proxy+}
       Target: !Sub integrations/${AdminApiIntegration}
+
+  # ---- Functions ----
+  # Lambda deactivates a VPC function after 14 idle days, and its next call then fails. So each has
+  # a weekly StayActive event, which it answers without waking the database.
+  # Mappings are written out, because SAM's own SQS event would let a function read every queue.
+
+  Schema:
+    Type: AWS::Serverless::Function
+    Metadata:
+      BuildMethod: rust-cargolambda
+      BuildProperties: {Binary: schema}
+    Properties:
+      FunctionName: !Sub ${AWS::StackName}-schema
+      Timeout: 600
+      Environment:
+        Variables:
+          PERKS_TIME_ZONE: !Ref TimeZone
+          PERKS_DATABASE_URL: !Sub
+            - postgresql://perks_admin@${Host}:${DatabasePort}/${DatabaseName}
+            - Host: !If [NewDatabase, !GetAtt Database.Endpoint.Address, !Ref DatabaseHost]
+          PERKS_DATABASE_LOGIN: !If [UseSecrets, !Ref AdminSecretArn, iam]
+      Policies:
+        - Statement:
+            - !If
+              - UseSecrets
+              - Effect: Allow
+                Action: secretsmanager:GetSecretValue
+                Resource: !Ref AdminSecretArn
+              - Effect: Allow
+                Action: rds-db:connect
+                Resource: !Sub
+                  - arn:${AWS::Partition}:rds-db:${AWS::Region}:${AWS::AccountId}:dbuser:${Id}/perks_admin
+                  - Id: !If [NewDatabase, !GetAtt Database.DBClusterResourceId, !Ref DatabaseResourceId]
+      Events:
+        StayActive:
+          Type: ScheduleV2
+          Properties: {ScheduleExpression: rate(7 days), Input: '{"do": "nothing"}'}
+
+  Migration:
+    Type: AWS::CloudFormation::CustomResource
+    Properties:
+      ServiceToken: !GetAtt Schema.Arn
+      # Even a function that cannot answer holds the stack for this long, and not for an hour.
+      ServiceTimeout: 660
+      # A change to either runs the function again. A test keeps the version in step with migrations/.
+      SchemaVersion: 8
+      TimeZone: !Ref TimeZone
+      # These are named only so that they are there first, and are deleted last.
+      Needs: !If [NewDatabase, [!Ref DatabaseWriter, !Ref S3Endpoint, !Ref SubnetARoutes, !Ref SubnetBRoutes], [!Ref DatabaseHost, !Ref DatabaseName]]
+
+  AppApi:
+    Type: AWS::Serverless::Function
+    DependsOn: Migration
+    Metadata:
+      BuildMethod: rust-cargolambda
+      BuildProperties: {Binary: app-api}
+    Properties:
+      FunctionName: !Sub ${AWS::StackName}-app-api
+      ReservedConcurrentExecutions: !If [ReserveApi, !Ref ApiConcurrency, !Ref AWS::NoValue]
+      Policies: [!Ref MayLogIn]
+      Events:
+        StayActive:
+          Type: ScheduleV2
+          Properties:
+            ScheduleExpression: rate(7 days)
+            Input: '{"version": "2.0", "rawPath": "/health", "requestContext": {"timeEpoch": 0, "http": {"method": "GET"}}}'
+
+  CouponRedeem:
+    Type: AWS::Serverless::Function
+    DependsOn: Migration
+    Metadata:
+      BuildMethod: rust-cargolambda
+      BuildProperties: {Binary: coupon-redeem}
+    Properties:
+      FunctionName: !Sub ${AWS::StackName}-coupon-redeem
+      ReservedConcurrentExecutions: !If [ReserveApi, !Ref ApiConcurrency, !Ref AWS::NoValue]
+      Policies: [!Ref MayLogIn]
+      Events:
+        StayActive:
+          Type: ScheduleV2
+          Properties:
+            ScheduleExpression: rate(7 days)
+            Input: '{"version": "2.0", "rawPath": "/health", "requestContext": {"timeEpoch": 0, "http": {"method": "GET"}}}'
+
+  AdminApi:
+    Type: AWS::Serverless::Function
+    DependsOn: Migration
+    Metadata:
+      BuildMethod: rust-cargolambda
+      BuildProperties: {Binary: admin-api}
+    Properties:
+      FunctionName: !Sub ${AWS::StackName}-admin-api
+      MemorySize: 1024
+      ReservedConcurrentExecutions: !If [ReserveApi, !Ref ApiConcurrency, !Ref AWS::NoValue]
+      Policies:
+        - !Ref MayLogIn
+        - !Ref MaySchedule
+        - Statement:
+            - Effect: Allow
+              Action: sqs:SendMessage
+              Resource: [!GetAtt GrantProducerQueue.Arn, !GetAtt ExpirySweepQueue.Arn, !GetAtt LedgerMigrationQueue.Arn]
+      Events:
+        StayActive:
+          Type: ScheduleV2
+          Properties:
+            ScheduleExpression: rate(7 days)
+            Input: '{"version": "2.0", "rawPath": "/health", "requestContext": {"timeEpoch": 0, "http": {"method": "GET"}}}'
+
+  GrantProducer:
+    Type: AWS::Serverless::Function
+    DependsOn: Migration
+    Metadata:
+      BuildMethod: rust-cargolambda
+      BuildProperties: {Binary: grant-producer}
+    Properties:
+      FunctionName: !Sub ${AWS::StackName}-grant-producer
+      Timeout: 900
+      Policies:
+        - !Ref MayLogIn
+        - !Ref MaySchedule
+        - Statement:
+            - Effect: Allow
+              Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes]
+              Resource: !GetAtt GrantProducerQueue.Arn
+            - Effect: Allow
+              Action: sqs:SendMessage
+              Resource: [!GetAtt GrantProducerQueue.Arn, !GetAtt GrantConsumerQueue.Arn]
+      EventInvokeConfig:
+        DestinationConfig:
+          OnFailure: {Type: SQS, Destination: !GetAtt DeadLetters.Arn}
+      Events:
+        StayActive:
+          Type: ScheduleV2
+          Properties: {ScheduleExpression: rate(7 days), Input: '{"Records": []}'}
+
+  GrantProducerMapping:
+    Type: AWS::Lambda::EventSourceMapping
+    Properties:
+      FunctionName: !Ref GrantProducer
+      EventSourceArn: !GetAtt GrantProducerQueue.Arn
+      # One at a time, so that no campaign waits behind another's freeze.
+      BatchSize: 1
+      FunctionResponseTypes: [ReportBatchItemFailures]
+      ScalingConfig: {MaximumConcurrency: 5}
+
+  GrantConsumer:
+    Type: AWS::Serverless::Function
+    DependsOn: Migration
+    Metadata:
+      BuildMethod: rust-cargolambda
+      BuildProperties: {Binary: grant-consumer}
+    Properties:
+      FunctionName: !Sub ${AWS::StackName}-grant-consumer
+      Timeout: 60
+      Policies:
+        - !Ref MayLogIn
+        - Statement:
+            - Effect: Allow
+              Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes]
+              Resource: !GetAtt GrantConsumerQueue.Arn
+            - Effect: Allow
+              Action: sqs:SendMessage
+              Resource: [!GetAtt GrantConsumerQueue.Arn]
+      Events:
+        StayActive:
+          Type: ScheduleV2
+          Properties: {ScheduleExpression: rate(7 days), Input: '{"Records": []}'}
+
+  GrantConsumerMapping:
+    Type: AWS::Lambda::EventSourceMapping
+    Properties:
+      FunctionName: !Ref GrantConsumer
+      EventSourceArn: !GetAtt GrantConsumerQueue.Arn
+      BatchSize: 10
+      FunctionResponseTypes: [ReportBatchItemFailures]
+      ScalingConfig: {MaximumConcurrency: !Ref ConsumerConcurrency}
+
+  ExpirySweep:
+    Type: AWS::Serverless::Function
+    DependsOn: Migration
+    Metadata:
+      BuildMethod: rust-cargolambda
+      BuildProperties: {Binary: expiry-sweep}
+    Properties:
+      FunctionName: !Sub ${AWS::StackName}-expiry-sweep
+      Timeout: 900
+      # Its chains of messages are bounded by the job itself, and must not be cut short.
+      RecursiveLoop: Allow
+      Policies:
+        - !Ref MayLogIn
+        - !Ref MaySchedule
+        - Statement:
+            - Effect: Allow
+              Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes]
+              Resource: !GetAtt ExpirySweepQueue.Arn
+            - Effect: Allow
+              Action: sqs:SendMessage
+              # Its daily look also restarts any job that lost its schedule.
+              Resource: [!GetAtt ExpirySweepQueue.Arn, !GetAtt LedgerMigrationQueue.Arn, !GetAtt GrantProducerQueue.Arn]
+      EventInvokeConfig:
+        DestinationConfig:
+          OnFailure: {Type: SQS, Destination: !GetAtt DeadLetters.Arn}
+      Events:
+        Daily:
+          Type: ScheduleV2
+          Properties:
+            ScheduleExpression: cron(0 4 * * ? *)
+            ScheduleExpressionTimezone: !Ref TimeZone
+            Input: '{"do": "daily"}'
+
+  ExpirySweepMapping:
+    Type: AWS::Lambda::EventSourceMapping
+    Properties:
+      FunctionName: !Ref ExpirySweep
+      EventSourceArn: !GetAtt ExpirySweepQueue.Arn
+      BatchSize: 10
+      FunctionResponseTypes: [ReportBatchItemFailures]
+      ScalingConfig: {MaximumConcurrency: !Ref ConsumerConcurrency}
+
+  LedgerMigration:
+    Type: AWS::Serverless::Function
+    DependsOn: Migration
+    Metadata:
+      BuildMethod: rust-cargolambda
+      BuildProperties: {Binary: ledger-migration}
+    Properties:
+      FunctionName: !Sub ${AWS::StackName}-ledger-migration
+      Timeout: 900
+      # Its chains of messages are bounded by the job itself, and must not be cut short.
+      RecursiveLoop: Allow
+      Policies:
+        - !Ref MayLogIn
+        - !Ref MaySchedule
+        - Statement:
+            - Effect: Allow
+              Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes]
+              Resource: !GetAtt LedgerMigrationQueue.Arn
+            - Effect: Allow
+              Action: sqs:SendMessage
+              Resource: [!GetAtt LedgerMigrationQueue.Arn]
+      EventInvokeConfig:
+        DestinationConfig:
+          OnFailure: {Type: SQS, Destination: !GetAtt DeadLetters.Arn}
+      Events:
+        StayActive:
+          Type: ScheduleV2
+          Properties: {ScheduleExpression: rate(7 days), Input: '{"Records": []}'}
+
+  LedgerMigrationMapping:
+    Type: AWS::Lambda::EventSourceMapping
+    Properties:
+      FunctionName: !Ref LedgerMigration
+      EventSourceArn: !GetAtt LedgerMigrationQueue.Arn
+      BatchSize: 10
+      FunctionResponseTypes: [ReportBatchItemFailures]
+      ScalingConfig: {MaximumConcurrency: !Ref ConsumerConcurrency}
+
+  # ---- Permissions that functions share ----
+
+  MayLogIn:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - !If
+            - UseSecrets
+            - Effect: Allow
+              Action: secretsmanager:GetSecretValue
+              Resource: !Ref AppSecretArn
+            - Effect: Allow
+              Action: rds-db:connect
+              Resource: !Sub
+                - arn:${AWS::Partition}:rds-db:${AWS::Region}:${AWS::AccountId}:dbuser:${Id}/perks_app
+                - Id: !If [NewDatabase, !GetAtt Database.DBClusterResourceId, !Ref DatabaseResourceId]
+
+  MaySchedule:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: scheduler:CreateSchedule
+            Resource: !Sub arn:${AWS::Partition}:scheduler:${AWS::Region}:${AWS::AccountId}:schedule/${ScheduleGroup}/*
+          - Effect: Allow
+            Action: iam:PassRole
+            Resource: !GetAtt ScheduleRole.Arn
+            Condition:
+              StringEquals: {iam:PassedToService: scheduler.amazonaws.com}
+
+  # ---- Queues and schedules ----
+  # A queue is named for its function, and hides a message for six of that function's timeouts.
+
+  GrantProducerQueue:
+    Type: AWS::SQS::Queue
+    Properties:
+      QueueName: !Sub ${AWS::StackName}-grant-producer
+      VisibilityTimeout: 5400
+      RedrivePolicy: {deadLetterTargetArn: !GetAtt DeadLetters.Arn, maxReceiveCount: 5}
+
+  GrantConsumerQueue:
+    Type: AWS::SQS::Queue
+    Properties:
+      QueueName: !Sub ${AWS::StackName}-grant-consumer
+      VisibilityTimeout: 360
+      RedrivePolicy: {deadLetterTargetArn: !GetAtt DeadLetters.Arn, maxReceiveCount: 5}
+
+  ExpirySweepQueue:
+    Type: AWS::SQS::Queue
+    Properties:
+      QueueName: !Sub ${AWS::StackName}-expiry-sweep
+      VisibilityTimeout: 5400
+      RedrivePolicy: {deadLetterTargetArn: !GetAtt DeadLetters.Arn, maxReceiveCount: 5}
+
+  LedgerMigrationQueue:
+    Type: AWS::SQS::Queue
+    Properties:
+      QueueName: !Sub ${AWS::StackName}-ledger-migration
+      VisibilityTimeout: 5400
+      RedrivePolicy: {deadLetterTargetArn: !GetAtt DeadLetters.Arn, maxReceiveCount: 5}
+
+  DeadLetters:
+    Type: AWS::SQS::Queue
+    Properties:
+      MessageRetentionPeriod: 1209600
+
+  # Deleting the group deletes the schedules that the functions made in it.
+  ScheduleGroup:
+    Type: AWS::Scheduler::ScheduleGroup
+    Properties:
+      Name: !Ref AWS::StackName
+
+  ScheduleRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: sts:AssumeRole
+            Principal: {Service: scheduler.amazonaws.com}
+            Condition:
+              StringEquals:
+                aws:SourceAccount: !Ref AWS::AccountId
+                aws:SourceArn: !GetAtt ScheduleGroup.Arn
+      Policies:
+        - PolicyName: advance-jobs
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: lambda:InvokeFunction
+                Resource:
+                  - !Sub arn:${AWS::Partition}:lambda:${AWS::Region}:${AWS::AccountId}:function:${AWS::StackName}-grant-producer
+                  - !Sub arn:${AWS::Partition}:lambda:${AWS::Region}:${AWS::AccountId}:function:${AWS::StackName}-ledger-migration
+                  - !Sub arn:${AWS::Partition}:lambda:${AWS::Region}:${AWS::AccountId}:function:${AWS::StackName}-expiry-sweep
+              - Effect: Allow
+                Action: sqs:SendMessage
+                Resource: !GetAtt DeadLetters.Arn
 
   # ---- A new database, and a private network for it ----
 

@@ -334,7 +334,7 @@ async fn every_page_fits_its_screen_and_is_wholly_in_its_language() {
     let phone = json!({ "mobileEmulation": { "deviceMetrics": { "width": 390, "height": 1500, "pixelRatio": 1 } } });
     let english = regex::Regex::new(r"\b[A-Za-z][a-z]{2,}\b").unwrap();
     let ours_anyway = regex::Regex::new(
-        r"Perks|English|Asia/Seoul|`.*`|dev-\w+|perks dev|\w+_\w+.*|Shift|status=|import|\{.*",
+        r"Perks|English|Asia/Seoul|`.*`|dev-\w+|perks dev|\w+_\w+.*|Shift|status=|import|codes-1|\{.*",
     )
     .unwrap();
     for (look, language, options) in [

@@ -6,7 +6,7 @@ use serde_json::json;
 use crate::console::{hidden, multipart};
 
 use crate::emulator::{Cloud, with_claims};
-use crate::world::{eventually, plan, text};
+use crate::world::{eventually, field, plan, text};
 
 #[tokio::test]
 #[ignore = "needs .ci/install-tools; run with `cargo test-tools`"]
@@ -141,5 +141,20 @@ async fn the_console_signs_in_takes_a_file_and_gives_one_through_gateway_events(
     assert_eq!(
         calamine::Reader::worksheet_range_at(&mut workbook, 0).unwrap().unwrap()[1][1],
         "00123"
+    );
+}
+
+#[tokio::test]
+#[ignore = "needs .ci/install-tools; run with `cargo test-tools`"]
+async fn an_id_that_the_gateway_has_decoded_reaches_its_own_user() {
+    let mut cloud = Cloud::deployed().await;
+    let ids = ["ann#2", "auth0|한 글", "corp\\ann", "twice%2Fencoded"];
+    for id in ids {
+        cloud.api("PUT", &format!("/v1/users/{id}"), json!({})).await;
+    }
+    let users = cloud.api("GET", "/v1/admin/users", json!({})).await;
+    assert_eq!(
+        field(users["data"].as_array().unwrap(), "user_id"),
+        json!(ids.map(|id| id.replace("%2F", "/")))
     );
 }

@@ -4,9 +4,11 @@
 use chrono::TimeDelta;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::world::{World, seoul, text};
+use perks_core::time::Time;
+
+use crate::world::{Answer, World, text};
 
 #[derive(Default)]
 pub struct Model {
@@ -102,7 +104,7 @@ fn remove(points: &mut Vec<usize>, credit: usize) -> bool {
 }
 
 #[derive(Clone, Debug)]
-enum Step {
+pub enum Step {
     Earn(i64, Option<i64>),
     Gift(i64, Option<i64>),
     Spend(i64),
@@ -113,8 +115,8 @@ enum Step {
     Wait(i64),
 }
 
-fn step() -> impl Strategy<Value = Step> {
-    let (amount, life, which) = (1..20_i64, || prop::option::weighted(0.7, 1..6_i64), 0..99_usize);
+pub fn step() -> impl Strategy<Value = Step> {
+    let (amount, life, which) = (1..20_i64, || prop::option::weighted(0.7, 1..6_i64), 0..12_usize);
     prop_oneof![
         3 => (amount.clone(), life()).prop_map(|(amount, days)| Step::Earn(amount, days)),
         1 => (amount.clone(), life()).prop_map(|(amount, days)| Step::Gift(amount, days)),
@@ -146,67 +148,108 @@ pub fn check<S: Strategy>(cases: u32, strategy: S, property: impl AsyncFn(&World
     runtime.block_on(world.audit());
 }
 
+/// One user, whose every step is taken in the product and in the model.
+pub struct Player {
+    pub user: String,
+    pub model: Model,
+    day_zero: Time,
+    earns: Vec<usize>,
+    gifts: Vec<(String, usize)>,
+}
+
+impl Player {
+    pub fn new(user: String, day_zero: Time) -> Self {
+        Self { user, model: Model::default(), day_zero, earns: Vec::new(), gifts: Vec::new() }
+    }
+
+    fn in_days(&self, days: i64) -> Time {
+        self.day_zero + TimeDelta::days(self.model.today + days)
+    }
+
+    /// The product must accept the step exactly if the model does. One that has nothing to act on is a spend.
+    pub async fn play(&mut self, step: Step, post: &impl AsyncFn(String, Value) -> Answer) {
+        let points = |action| format!("/v1/users/{}/points/{action}", self.user);
+        let (path, body, allowed) = match step {
+            Step::Earn(amount, days) => {
+                let (expiry, credit) =
+                    (days.map(|days| self.in_days(days)), self.model.earn(amount, days));
+                self.earns.push(credit);
+                (
+                    points("earn"),
+                    json!({ "amount": amount, "expires_at": expiry, "order_id": format!("e{credit}") }),
+                    true,
+                )
+            }
+            Step::Gift(amount, days) => {
+                let gift = json!({ "reward": { "points": amount, "expires_in_days": days }, "reason": "sorry" });
+                let given = post(format!("/v1/admin/users/{}/gifts", self.user), gift).await.ok();
+                return self.gifts.push((text(&given["id"]), self.model.earn(amount, days)));
+            }
+            Step::Refund(which, amount) if !self.model.spent.is_empty() => {
+                let order = recent(which, self.model.spent.len());
+                (
+                    points("refund"),
+                    json!({ "amount": amount, "order_id": order.to_string() }),
+                    self.model.refund(order, amount),
+                )
+            }
+            Step::ClawBack(which, amount) if !self.earns.is_empty() => {
+                let credit = self.earns[recent(which, self.earns.len())];
+                (
+                    points("clawback"),
+                    json!({ "amount": amount, "order_id": format!("e{credit}") }),
+                    self.model.claw_back(credit, amount),
+                )
+            }
+            Step::Revoke(which) if !self.gifts.is_empty() => {
+                let (id, credit) = &self.gifts[recent(which, self.gifts.len())];
+                self.model.revoke(*credit);
+                (format!("/v1/admin/gifts/{id}/revoke"), json!({ "reason": "a mistake" }), true)
+            }
+            other => {
+                let amount = if let Step::Spend(amount) = other { amount } else { 3 };
+                let spend =
+                    json!({ "amount": amount, "order_id": self.model.spent.len().to_string() });
+                (points("spend"), spend, self.model.spend(amount).is_some())
+            }
+        };
+        let answer = post(path.clone(), body.clone()).await;
+        assert_eq!(
+            answer.status,
+            if allowed { 200 } else { 409 },
+            "{path} {body}: {}",
+            answer.body
+        );
+        assert!(
+            answer.body["balance"].as_i64().is_none_or(|balance| balance == self.model.balance()),
+            "{path} {body}: {}",
+            answer.body
+        );
+    }
+}
+
+fn recent(which: usize, count: usize) -> usize {
+    count - 1 - which % count
+}
+
 #[test]
 fn a_wallet_agrees_with_the_model_whatever_is_done_to_it() {
     check(30, prop::collection::vec(step(), 20..70), async |world, user, steps| {
-        let (mut model, mut earns, mut gifts) = (Model::default(), Vec::new(), Vec::new());
-        let (user, start) = (user.to_string(), world.now().await.max(seoul("2027-01-01")));
-        let day = |number| start + TimeDelta::days(number);
-        let write = async |action: &str, body| {
-            world.post(&format!("/v1/users/{user}/points/{action}"), body).await.status
-        };
-        let status = |allowed| if allowed { 200 } else { 409 };
-        world.user(&user, json!({})).await;
-
+        let mut player = Player::new(user.to_string(), world.now().await);
+        world.user(&player.user, json!({})).await;
         for step in steps {
             match step {
-                Step::Earn(amount, days) => {
-                    let (expiry, credit) =
-                        (days.map(|days| day(model.today + days)), model.earn(amount, days));
-                    earns.push(credit);
-                    let earn = json!({ "amount": amount, "expires_at": expiry, "order_id": format!("e{credit}") });
-                    assert_eq!(write("earn", earn).await, 200);
-                }
-                Step::Gift(amount, days) => {
-                    let id = world
-                        .give(&user, json!({ "points": amount, "expires_in_days": days }))
-                        .await;
-                    gifts.push((id, model.earn(amount, days)));
-                }
-                Step::Spend(amount) => {
-                    let spend =
-                        json!({ "amount": amount, "order_id": model.spent.len().to_string() });
-                    assert_eq!(write("spend", spend).await, status(model.spend(amount).is_some()));
-                }
-                Step::Refund(which, amount) if !model.spent.is_empty() => {
-                    let order = which % model.spent.len();
-                    let refund = json!({ "amount": amount, "order_id": order.to_string() });
-                    assert_eq!(write("refund", refund).await, status(model.refund(order, amount)));
-                }
-                Step::ClawBack(which, amount) if !earns.is_empty() => {
-                    let credit = earns[which % earns.len()];
-                    let clawback = json!({ "amount": amount, "order_id": format!("e{credit}") });
-                    assert_eq!(
-                        write("clawback", clawback).await,
-                        status(model.claw_back(credit, amount))
-                    );
-                }
-                Step::Revoke(which) if !gifts.is_empty() => {
-                    let (id, credit) = &gifts[which % gifts.len()];
-                    let revoked = world
-                        .post(&format!("/v1/admin/gifts/{id}/revoke"), json!({ "reason": "r" }))
-                        .await
-                        .ok();
-                    assert_eq!(text(&revoked["id"]), *id);
-                    model.revoke(*credit);
-                }
+                Step::Sweep => world.sweep().await,
                 Step::Wait(days) => {
-                    model.wait(days);
-                    world.set_instant(day(model.today)).await;
+                    player.model.wait(days);
+                    world.set_instant(player.in_days(0)).await;
                 }
-                _ => world.sweep().await,
+                step => player.play(step, &async |path, body| world.post(&path, body).await).await,
             }
-            assert_eq!(world.wallet(&user).await, (model.balance(), model.debt));
+            assert_eq!(
+                world.wallet(&player.user).await,
+                (player.model.balance(), player.model.debt)
+            );
         }
     });
 }

@@ -267,11 +267,16 @@ fn queues_outlast_their_functions_report_by_message_and_have_somewhere_to_fail_t
         let Function { id, name, properties } = template.function(&worker.to_string());
         let (queue, mapping) = (
             template.properties(&format!("{id}Queue")),
-            &properties["Events"]["Queue"]["Properties"],
+            template.properties(&format!("{id}Mapping")),
         );
         let expected_name = json!({ "!Sub": format!("${{AWS::StackName}}-{name}") });
         assert_eq!([&properties["FunctionName"], &queue["QueueName"]], [&expected_name; 2]);
-        assert_eq!(mapping["Queue"]["!GetAtt"], format!("{id}Queue.Arn"));
+        assert_eq!(mapping["EventSourceArn"]["!GetAtt"], format!("{id}Queue.Arn"));
+        assert_eq!(mapping["FunctionName"]["!Ref"], id);
+        let may_poll = |rule: &String| {
+            rule.contains("sqs:ReceiveMessage") && rule.contains(&format!("{id}Queue.Arn"))
+        };
+        assert!(template.permissions(&name).iter().any(may_poll));
         assert_eq!(mapping["FunctionResponseTypes"], json!(["ReportBatchItemFailures"]));
         assert!(!mapping["ScalingConfig"]["MaximumConcurrency"].is_null());
         assert!(

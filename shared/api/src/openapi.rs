@@ -10,6 +10,20 @@ use utoipa::{IntoParams, OpenApi, PartialSchema};
 use crate::extract::IdempotencyKey;
 use crate::problem::Problem;
 
+/// A route's group is that of the first of these that its path has.
+const TAGS: [(&str, &str); 10] = [
+    ("/me/", "app"),
+    ("/coupon", "coupons"),
+    ("/points", "points"),
+    ("/campaigns", "campaigns"),
+    ("/lists", "campaigns"),
+    ("/ledger-migration", "migration"),
+    ("/imports", "imports"),
+    ("/admin/users", "users"),
+    ("/gifts", "users"),
+    ("/admin", "installation"),
+];
+
 #[derive(OpenApi)]
 #[openapi(
     info(title = "Perks", description = "Free time, points and coupons, given exactly once."),
@@ -47,6 +61,8 @@ fn accept_idempotency_key(operation: &mut Operation) {
 }
 
 fn add_conventions(path: &str, operation: &mut Operation) {
+    let tag = TAGS.iter().find(|(part, _)| path.contains(part)).map_or("backend", |&(_, tag)| tag);
+    operation.tags = Some(vec![tag.into()]);
     let names = path.split('/').filter_map(|part| part.strip_prefix('{')?.strip_suffix('}'));
     operation.parameters.get_or_insert_default().extend(names.map(|name| {
         let parameter = ParameterBuilder::new().name(name).parameter_in(ParameterIn::Path);

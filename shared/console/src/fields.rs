@@ -5,6 +5,7 @@ use std::str::FromStr;
 
 use axum::body::Bytes;
 use axum::extract::{FromRequest, FromRequestParts, Multipart, RawPathParams, Request};
+use axum::http::Method;
 use axum::http::header::CONTENT_TYPE;
 use perks_core::{Error, Result};
 
@@ -29,6 +30,7 @@ impl Fields {
         let (mut parts, body) = request.into_parts();
         let path = RawPathParams::from_request_parts(&mut parts, &()).await;
         let query = parts.uri.query().unwrap_or_default().to_owned();
+        let is_post = parts.method == Method::POST;
         let is_multipart = parts
             .headers
             .get(CONTENT_TYPE)
@@ -41,7 +43,9 @@ impl Fields {
             fields.read_form(request).await
         };
         read.ok_or_else(|| Error::invalid("file", TOO_LARGE))?;
-        fields.values.extend(form_urlencoded::parse(query.as_bytes()).into_owned());
+        // A form posts to its page's own address, whose query must not add to what was typed.
+        let query = form_urlencoded::parse(query.as_bytes()).into_owned();
+        fields.values.extend(query.filter(|(name, _)| !is_post || name == "id"));
         fields
             .values
             .extend(path.iter().flatten().map(|(name, value)| (name.into(), value.into())));
