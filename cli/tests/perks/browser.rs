@@ -124,7 +124,7 @@ impl Browser {
         assert_eq!(spills, false, "{name} is wider than the screen");
         let height = self.script("return document.querySelector('main').lastElementChild.getBoundingClientRect().bottom + scrollY", vec![]).await;
         self.client
-            .set_window_size(1280, (height.as_f64().unwrap() as u32 + 180).max(760))
+            .set_window_size(1280, (height.as_f64().unwrap() as u32 + 215).max(760))
             .await
             .unwrap();
         std::fs::create_dir_all(format!("{ROOT}/target/screenshots")).unwrap();
@@ -275,8 +275,9 @@ async fn a_batch_is_issued_downloaded_and_recalled_and_a_viewer_is_offered_nothi
     assert!(text(&complaint).contains("perks import"));
 }
 
-/// A few weeks of use. Names are in Korean, so any English on a Korean page is ours.
-async fn lived_in() -> Dev {
+/// A few weeks of use. Names are in the page's language, so any English on a Korean page is ours.
+async fn lived_in(language: &str) -> Dev {
+    let own = |english: &'static str, korean| if language == "en" { english } else { korean };
     let (dev, now) = (dev().await, chrono::Utc::now());
     let (client, days) = (dev.client(), |days| now + chrono::TimeDelta::days(days));
     let post = async |path: &str, body: Value| {
@@ -289,29 +290,32 @@ async fn lived_in() -> Dev {
         name(&file(&format!("id,user_id,paid_at,status\n{payments}"))),
     ]);
     client
-        .put::<Value>(&["users", "00001"], &json!({ "label": "김서연", "paid_until": days(24) }))
+        .put::<Value>(
+            &["users", "00001"],
+            &json!({ "label": own("Kim Seoyeon", "김서연"), "paid_until": days(24) }),
+        )
         .await
         .unwrap();
-    post("admin/campaigns", plan(json!({ "name": "추석 3개월 무료", "reward": { "months": 3 } })))
+    post("admin/campaigns", plan(json!({ "name": own("Chuseok: 3 free months", "추석 3개월 무료"), "reward": { "months": 3 } })))
         .await;
     let list = post(
         "admin/lists",
-        json!({ "name": "장애 보상 대상", "user_ids": ["00002", "00003", "99999"] }),
+        json!({ "name": own("Outage list", "장애 보상 대상"), "user_ids": ["00002", "00003", "99999"] }),
     )
     .await;
-    post("admin/campaigns", plan(json!({ "name": "장애 보상", "audience": { "list_id": list["id"] }, "reward": { "days": 7 } }))).await;
-    post("admin/campaigns", plan(json!({ "name": "설날 포인트", "reward": { "points": 3_000, "expires_in_days": 30 }, "scheduled_at": format!("{} 02:00", days(35).date_naive()) }))).await;
+    post("admin/campaigns", plan(json!({ "name": own("Sorry for the outage", "장애 보상"), "audience": { "list_id": list["id"] }, "reward": { "days": 7 } }))).await;
+    post("admin/campaigns", plan(json!({ "name": own("New Year points", "설날 포인트"), "reward": { "points": 3_000, "expires_in_days": 30 }, "scheduled_at": format!("{} 02:00", days(35).date_naive()) }))).await;
     dev.run(&["campaigns", "show", "1", "--watch"]);
     for month in 1..=6 {
         post("users/00001/points/earn", json!({ "amount": 1_500 + month * 3_700 % 9_000, "expires_at": days(month * 30), "order_id": format!("10{month}") })).await;
     }
     post("users/00001/points/spend", json!({ "amount": 6_000, "order_id": "2001" })).await;
-    post("admin/coupon-batches", json!({ "name": "가을 박람회", "reward": { "days": 14 }, "count": 500, "prefix": "FALL", "valid_until": days(60).date_naive(), "allow_subscribers": true })).await;
+    post("admin/coupon-batches", json!({ "name": own("Autumn fair", "가을 박람회"), "reward": { "days": 14 }, "count": 500, "prefix": "FALL", "valid_until": days(60).date_naive(), "allow_subscribers": true })).await;
     for (user, line) in (1..).zip(dev.run(&["export", "codes", "1"]).lines().skip(1).take(140)) {
         post(&format!("users/{user:05}/coupons/redeem"), json!({ "code": line.split(',').nth(1) }))
             .await;
     }
-    post("admin/coupon-batches/1/revoke", json!({ "scope": "unused", "serials": { "from": 401, "to": 500 }, "reason": "인쇄물 분실" })).await;
+    post("admin/coupon-batches/1/revoke", json!({ "scope": "unused", "serials": { "from": 401, "to": 500 }, "reason": own("A box was lost", "인쇄물 분실") })).await;
     let spread = "UPDATE perks.gifts SET given_at = given_at - floor(power(user_key * 37 % 140 / 140.0, 1.6) * 29) * interval '1 day'
                   WHERE batch_id IS NOT NULL AND user_key > 1";
     connect(&dev.database_url).await.batch_execute(spread).await.unwrap();
@@ -330,11 +334,10 @@ async fn lived_in() -> Dev {
 #[tokio::test]
 #[ignore = "needs .ci/install-tools; run with `cargo test-tools`"]
 async fn every_page_fits_its_screen_and_is_wholly_in_its_language() {
-    let dev = lived_in().await;
     let phone = json!({ "mobileEmulation": { "deviceMetrics": { "width": 390, "height": 1500, "pixelRatio": 1 } } });
     let english = regex::Regex::new(r"\b[A-Za-z][a-z]{2,}\b").unwrap();
     let ours_anyway = regex::Regex::new(
-        r"Perks|English|Asia/Seoul|`.*`|dev-\w+|perks dev|\w+_\w+.*|Shift|status=|import|codes-1|\{.*",
+        r"Perks|English|Asia/Seoul|perks export|dev-\w+|perks dev|\w+_\w+.*|Shift|status=|import|codes-1|\{.*",
     )
     .unwrap();
     for (look, language, options) in [
@@ -342,6 +345,7 @@ async fn every_page_fits_its_screen_and_is_wholly_in_its_language() {
         ("dark", "ko", json!({ "args": ["--force-dark-mode"] })),
         ("phone", "ko", phone),
     ] {
+        let dev = lived_in(language).await;
         let browser = Browser::open(&dev, options).await;
         let check = async |page: &str| {
             let shown = browser.photograph(&format!("{look}-{language}-{page}")).await;

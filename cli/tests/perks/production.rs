@@ -98,8 +98,13 @@ async fn the_iam_token_is_the_one_that_amazons_own_library_signs() {
 botocore.auth.get_current_datetime = lambda: datetime.datetime.strptime('{signed_at}', '%Y%m%dT%H%M%SZ')
 print(boto3.client('rds', 'us-east-1').generate_db_auth_token('127.0.0.1', {port}, 'perks_app'), end='')"
     );
-    let expected =
-        tool("python").args(["-c", &script]).envs(&cloud.environment).output().unwrap().stdout;
+    let expected = tool("python")
+        .args(["-c", &script])
+        .envs(&cloud.environment)
+        .env("BOTO_DISABLE_CRT", "true")
+        .output()
+        .unwrap()
+        .stdout;
     let parts = |token: &str| {
         token.split(['?', '&']).map(String::from).collect::<std::collections::BTreeSet<_>>()
     };

@@ -4,7 +4,7 @@ use perks_core::campaign::GrantStatus;
 use perks_core::ledger_migration::Trouble;
 use utoipa::openapi::path::{Operation, ParameterBuilder, ParameterIn};
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityRequirement, SecurityScheme};
-use utoipa::openapi::{Content, Ref, Required, ResponseBuilder};
+use utoipa::openapi::{Content, Ref, RefOr, Required, ResponseBuilder};
 use utoipa::{IntoParams, OpenApi, PartialSchema};
 
 use crate::extract::IdempotencyKey;
@@ -71,6 +71,9 @@ fn add_conventions(path: &str, operation: &mut Operation) {
     if path.starts_with("/v1/") {
         let scheme = if path.starts_with("/v1/me/") { "user_token" } else { "api_key" };
         operation.security = Some(vec![SecurityRequirement::new(scheme, [""; 0])]);
+    }
+    if let Some(RefOr::T(success)) = operation.responses.responses.get_mut("200") {
+        success.description = "Success.".into();
     }
     let problem = ResponseBuilder::new()
         .description("Refused or failed. 429 and 503 carry `Retry-After`.")

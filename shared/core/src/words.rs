@@ -132,8 +132,10 @@ pub fn event(event: &What, zone: Tz) -> Line {
             line("Revoked", format!("{removed} unused, out of {reward}"), why, who)
         }
         What::Points(entry) => {
-            let why = entry.reason.as_ref().or(entry.order_id.as_ref());
-            line(entry_kind(entry.kind), counted(entry.amount, "point"), why, entry.actor.as_ref())
+            let order =
+                entry.order_id.as_ref().map(|order| format!(", order {order}")).unwrap_or_default();
+            let effect = counted(entry.amount, "point") + &order;
+            line(entry_kind(entry.kind), effect, entry.reason.as_ref(), entry.actor.as_ref())
         }
     }
 }

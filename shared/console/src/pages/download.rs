@@ -85,7 +85,7 @@ fn with_selection(v: &Visit, path: &str, more: &[(&str, &str)]) -> String {
 pub async fn show(v: &Visit) -> Result<Markup> {
     Ok(v.page("Download", html! {
         section.card {
-            p.quiet { (v.t("A large download comes in parts. XLSX keeps ids such as 00123 exact in Excel. For one whole file, use `perks export`.")) }
+            p.quiet { (v.t("A large download comes in parts. XLSX keeps ids such as 00123 exact in Excel. For one whole file, an engineer can run perks export.")) }
             (v.later(&with_selection(v, "/download/part", &[("number", "1")])))
         }
     }))
