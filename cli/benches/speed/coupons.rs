@@ -8,7 +8,7 @@ use perks_core::coupon::redeem::{Redeemed, redeem};
 use serde_json::json;
 
 use crate::lab::{Database, Lab, compare, median, timed};
-use crate::load::{CONNECTIONS, Pgbench, rate};
+use crate::load::{CONNECTIONS, Pgbench, ROUNDS, rate, steady};
 use crate::points::keyed_call;
 
 const SAMPLED_CODES: i32 = 20_000;
@@ -109,13 +109,14 @@ pub async fn redeeming(lab: &Lab) {
     };
 
     let mut rates = [const { Vec::new() }; 4];
-    for _ in 0..3 {
+    for _ in 0..ROUNDS {
         rates[0].push(pgbench.rate());
         rates[1].push(rate(async || direct(next()).await).await);
         rates[2].push(rate(async || through_http(next()).await).await);
         rates[3].push(rate(async || direct((next().0, "SHARED".into())).await).await);
     }
-    let [yardstick, direct, http, shared] = rates.map(median);
+    eprintln!("{rates:.0?}");
+    let [yardstick, direct, http, shared] = rates.map(steady);
     compare("Redeem, 10,000,000 codes stored", direct, "pgbench", yardstick, "/s");
     compare("Redeem through HTTP", http, "pgbench", yardstick, "/s");
     compare("Redeem, all on one shared code", shared, "pgbench", yardstick, "/s");

@@ -25,7 +25,8 @@ pub struct Database {
 impl Lab {
     pub async fn start() -> Self {
         let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
-        let options = "-c shared_buffers=4GB -c max_wal_size=16GB -c work_mem=64MB -c jit=off";
+        // Log files are reused, as on a server that has been running, and not made afresh.
+        let options = "-c shared_buffers=4GB -c min_wal_size=4GB -c max_wal_size=16GB -c work_mem=64MB -c jit=off";
         let postgres = Postgres::start(Some(folder.path()), options).await.unwrap();
         Self { postgres, folder, databases: AtomicU32::new(0) }
     }

@@ -8,7 +8,14 @@ use futures_util::future::join_all;
 use crate::lab::{Database, Lab, median};
 
 pub const CONNECTIONS: usize = 4;
-const ROUND: Duration = Duration::from_secs(5);
+const ROUND: Duration = Duration::from_secs(4);
+/// Contenders take turns. The first rounds are left out: after a checkpoint each page is logged whole.
+pub const ROUNDS: usize = 7;
+const WARM_UP_ROUNDS: usize = 2;
+
+pub fn steady(mut rates: Vec<f64>) -> f64 {
+    median(rates.split_off(WARM_UP_ROUNDS))
+}
 
 /// Calls a second, from [`CONNECTIONS`] callers who each wait for their last reply.
 pub async fn rate(call: impl AsyncFn()) -> f64 {
@@ -67,7 +74,7 @@ pub async fn idle_p99(call: impl AsyncFn()) -> f64 {
     p99_during(tokio::time::sleep(ROUND), call).await
 }
 
-/// TPC-B-like at scale 10, with prepared statements: the fastest way that `pgbench` runs it.
+/// TPC-B-like at scale 10. The yardstick has prepared statements, the fastest way that it runs.
 pub struct Pgbench<'a>(&'a Lab, Database);
 
 impl<'a> Pgbench<'a> {
@@ -79,9 +86,25 @@ impl<'a> Pgbench<'a> {
     }
 
     pub fn rate(&self) -> f64 {
+        self.rate_of(&["--protocol=prepared"])
+    }
+
+    /// As `pgbench` runs when told nothing.
+    pub fn default_rate(&self) -> f64 {
+        self.rate_of(&[])
+    }
+
+    /// One INSERT of one number: the most that anything that commits can reach on this disk.
+    pub fn bare_commit_rate(&self) -> f64 {
+        let script = self.0.folder.path().join("commit.sql");
+        std::fs::write(&script, "INSERT INTO pgbench_history (delta) VALUES (1)").unwrap();
+        self.rate_of(&["--protocol=prepared", &format!("--file={}", script.display())])
+    }
+
+    fn rate_of(&self, options: &[&str]) -> f64 {
         let (clients, time) =
             (format!("--client={CONNECTIONS}"), format!("--time={}", ROUND.as_secs()));
-        let report = self.run(&[&clients, &time, "--protocol=prepared"]);
+        let report = self.run(&[&[&*clients, &*time], options].concat());
         report.split("tps = ").nth(1).unwrap().split(' ').next().unwrap().parse().unwrap()
     }
 

@@ -10,8 +10,8 @@ use perks_core::{Call, Db};
 use serde_json::json;
 
 use crate::campaign;
-use crate::lab::{Database, Lab, compare, median};
-use crate::load::{CONNECTIONS, Pgbench, idle_p99, latency, p99_during, rate};
+use crate::lab::{Database, Lab, compare};
+use crate::load::{CONNECTIONS, Pgbench, ROUNDS, idle_p99, latency, p99_during, rate, steady};
 
 pub const WALLETS: u32 = 329_050;
 
@@ -29,8 +29,9 @@ pub fn wallets(count: u32) -> String {
     )
 }
 
+/// But for the first two, whose wallets are spent from one point at a time.
 pub fn anybody() -> String {
-    format!("user-{}", rand::random_range(1..=WALLETS))
+    format!("user-{}", rand::random_range(3..=WALLETS))
 }
 
 /// A call with a fresh idempotency key, and the key.
@@ -66,17 +67,21 @@ pub async fn spending(lab: &Lab) {
     compare("Spend, after 100,000 entries", old, "in a new wallet", new, "ms");
 
     let (pgbench, client) = (Pgbench::new(lab).await, dev.client());
-    // Somebody with enough left: the two wallets above have been drained.
-    let rich = || std::iter::repeat_with(anybody).find(|user| user.len() > 6).unwrap();
-    let (mut yardstick, mut direct, mut http) = (Vec::new(), Vec::new(), Vec::new());
-    for _ in 0..3 {
-        yardstick.push(pgbench.rate());
-        direct.push(rate(async || spend(&db, &rich(), 300).await).await);
-        http.push(rate(async || spend_through(&client).await).await);
+
+    let mut rates = [const { Vec::new() }; 5];
+    for _ in 0..ROUNDS {
+        rates[0].push(pgbench.rate());
+        rates[1].push(rate(async || spend(&db, &anybody(), 300).await).await);
+        rates[2].push(rate(async || spend_through(&client).await).await);
+        rates[3].push(pgbench.default_rate());
+        rates[4].push(pgbench.bare_commit_rate());
     }
-    let yardstick = median(yardstick);
-    compare("Spend", median(direct), "pgbench", yardstick, "/s");
-    compare("Spend through HTTP", median(http), "pgbench", yardstick, "/s");
+    eprintln!("{rates:.0?}");
+    let [yardstick, direct, http, by_default, bare_commit] = rates.map(steady);
+    compare("Spend", direct, "pgbench", yardstick, "/s");
+    compare("Spend", direct, "pgbench, unprepared", by_default, "/s");
+    compare("Spend", direct, "a bare commit", bare_commit, "/s");
+    compare("Spend through HTTP", http, "pgbench", yardstick, "/s");
     database.remove().await;
 }
 
