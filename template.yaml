@@ -38,7 +38,7 @@ Parameters:
   DatabaseHost:
     Type: String
     Default: ""
-    Description: Your own PostgreSQL 15 or later. Leave it empty for a new, private Aurora Serverless v2.
+    Description: Your own PostgreSQL 15 or later. Leave it empty for a new, private Aurora Serverless v2. Setting it later deletes that, with a final snapshot.
   DatabasePort:
     Type: Number
     Default: 5432
@@ -46,6 +46,7 @@ Parameters:
     Type: String
     Default: perks
     AllowedPattern: "^[A-Za-z_][A-Za-z0-9_-]*$"
+    Description: For a new database, letters and digits only, and it cannot be changed afterwards.
   SubnetIds:
     Type: CommaDelimitedList
     Default: ""
@@ -107,6 +108,11 @@ Rules:
         Assert: !Or
           - !And [!Not [!Equals [!Ref AdminSecretArn, ""]], !Not [!Equals [!Ref AppSecretArn, ""]]]
           - !And [!Not [!Equals [!Ref DatabaseResourceId, ""]], !Equals [!Ref AppSecretArn, ""]]
+  IssuerNeedsAnAudience:
+    RuleCondition: !Not [!Equals [!Ref JwtIssuer, ""]]
+    Assertions:
+      - AssertDescription: Give JwtAudience with JwtIssuer.
+        Assert: !Not [!Contains [!Ref JwtAudience, ""]]
 
 Conditions:
   NewDatabase: !Equals [!Ref DatabaseHost, ""]
@@ -327,7 +333,8 @@ Resources:
 
   # ---- Functions ----
   # Lambda deactivates a VPC function after 14 idle days, and its next call then fails. So each has
-  # a weekly StayActive event, which it answers without waking the database.
+  # a weekly StayActive event, which it answers without waking the database. OmitName keeps
+  # SAM from giving it a name that a second stack would want too.
   # Mappings are written out, because SAM's own SQS event would let a function read every queue.
 
   Schema:
@@ -360,10 +367,11 @@ Resources:
       Events:
         StayActive:
           Type: ScheduleV2
-          Properties: {ScheduleExpression: rate(7 days), Input: '{"do": "nothing"}'}
+          Properties: {OmitName: true, ScheduleExpression: rate(7 days), Input: '{"do": "nothing"}'}
 
   Migration:
     Type: AWS::CloudFormation::CustomResource
+    DependsOn: SweepHeartbeatMetric
     Properties:
       ServiceToken: !GetAtt Schema.Arn
       # Even a function that cannot answer holds the stack for this long, and not for an hour.
@@ -388,6 +396,7 @@ Resources:
         StayActive:
           Type: ScheduleV2
           Properties:
+            OmitName: true
             ScheduleExpression: rate(7 days)
             Input: '{"version": "2.0", "rawPath": "/health", "requestContext": {"timeEpoch": 0, "http": {"method": "GET"}}}'
 
@@ -405,6 +414,7 @@ Resources:
         StayActive:
           Type: ScheduleV2
           Properties:
+            OmitName: true
             ScheduleExpression: rate(7 days)
             Input: '{"version": "2.0", "rawPath": "/health", "requestContext": {"timeEpoch": 0, "http": {"method": "GET"}}}'
 
@@ -429,6 +439,7 @@ Resources:
         StayActive:
           Type: ScheduleV2
           Properties:
+            OmitName: true
             ScheduleExpression: rate(7 days)
             Input: '{"version": "2.0", "rawPath": "/health", "requestContext": {"timeEpoch": 0, "http": {"method": "GET"}}}'
 
@@ -457,7 +468,7 @@ Resources:
       Events:
         StayActive:
           Type: ScheduleV2
-          Properties: {ScheduleExpression: rate(7 days), Input: '{"Records": []}'}
+          Properties: {OmitName: true, ScheduleExpression: rate(7 days), Input: '{"Records": []}'}
 
   GrantProducerMapping:
     Type: AWS::Lambda::EventSourceMapping
@@ -490,7 +501,7 @@ Resources:
       Events:
         StayActive:
           Type: ScheduleV2
-          Properties: {ScheduleExpression: rate(7 days), Input: '{"Records": []}'}
+          Properties: {OmitName: true, ScheduleExpression: rate(7 days), Input: '{"Records": []}'}
 
   GrantConsumerMapping:
     Type: AWS::Lambda::EventSourceMapping
@@ -530,6 +541,7 @@ Resources:
         Daily:
           Type: ScheduleV2
           Properties:
+            OmitName: true
             ScheduleExpression: cron(0 4 * * ? *)
             ScheduleExpressionTimezone: !Ref TimeZone
             Input: '{"do": "daily"}'
@@ -570,7 +582,7 @@ Resources:
       Events:
         StayActive:
           Type: ScheduleV2
-          Properties: {ScheduleExpression: rate(7 days), Input: '{"Records": []}'}
+          Properties: {OmitName: true, ScheduleExpression: rate(7 days), Input: '{"Records": []}'}
 
   LedgerMigrationMapping:
     Type: AWS::Lambda::EventSourceMapping
@@ -693,6 +705,8 @@ Resources:
     DeletionPolicy: Snapshot
     UpdateReplacePolicy: Snapshot
     Properties:
+      # With a fixed name, a change that would put an empty cluster in its place fails instead.
+      DBClusterIdentifier: !Ref AWS::StackName
       Engine: aurora-postgresql
       EngineVersion: "17.7"
       SnapshotIdentifier: !If [FromSnapshot, !Ref SnapshotIdentifier, !Ref AWS::NoValue]
@@ -977,6 +991,8 @@ Resources:
 
   SweepMissedAlarm:
     Type: AWS::CloudWatch::Alarm
+    # The migration logs the first heartbeat.
+    DependsOn: Migration
     Properties:
       AlarmDescription: No sweep has finished for 26 hours. See docs/operating.md.
       Namespace: !Sub Perks/${AWS::StackName}

@@ -63,6 +63,7 @@ FROM perks.jobs, LATERAL (
     FROM perks.chunks WHERE job_id = jobs.id
 ) AS in_chunks, LATERAL (
     SELECT count(*) FILTER (WHERE status = 'failed') AS failed,
-           count(*) FILTER (WHERE status = 'skipped') AS skipped
+           count(*) FILTER (WHERE status = 'skipped') AS skipped,
+           min(retry_count) FILTER (WHERE status = 'failed') AS fewest_retries
     FROM perks.job_exceptions WHERE job_id = jobs.id
 ) AS set_aside;

@@ -51,7 +51,7 @@ SELECT batch_id, serial, code, spelling, folded, max_redemptions, redeemed,
        used_elsewhere OR redeemed = max_redemptions AS exhausted,
        disabled_elsewhere OR serial <@ disabled AS disabled,
        serial <@ revoked AS revoked,
-       used_elsewhere
+       used_elsewhere, version AS batch_version, reward, valid_from, valid_until, per_user_limit, allow_subscribers
 FROM perks.coupons JOIN perks.batches ON batches.id = batch_id;
 
 CREATE TABLE perks.recalls (

@@ -41,6 +41,10 @@ SELECT user_key, number, original, remaining, expired, created_at,
        live, revoked, converted, legacy_entry_id, old_debits
 FROM perks.lots;
 
+CREATE FUNCTION perks.kind_fits(kind text, amount bigint) RETURNS boolean LANGUAGE sql IMMUTABLE AS $$
+    SELECT (kind IN ('EARN', 'REFUND') AND amount >= 0 OR kind IN ('USE', 'EXPIRED', 'CLAWBACK') AND amount <= 0) IS TRUE
+$$;
+
 -- Adds rows of the old ledger, for an import and for the bridge alike. Returns how many were new, and
 -- the id of one that is stored with other content, after which the caller must roll back.
 CREATE FUNCTION perks.add_old_rows(
@@ -71,9 +75,7 @@ BEGIN
                nullif(NOT fits, false), order_id, arrival, sender
         FROM unnest(ids, user_ids, amounts, times, kinds, order_ids) AS old (id, user_id, amount, at, kind, order_id)
         JOIN perks.users ON users.id = old.user_id
-        CROSS JOIN coalesce(
-            kind IN ('EARN', 'REFUND') AND amount >= 0 OR kind IN ('USE', 'EXPIRED', 'CLAWBACK') AND amount <= 0, false
-        ) AS fits
+        CROSS JOIN perks.kind_fits(kind, amount) AS fits
         ON CONFLICT (legacy_id) WHERE legacy_id IS NOT NULL DO NOTHING
         RETURNING id, user_key, amount, created_at
     ), marked AS (
@@ -97,7 +99,7 @@ BEGIN
         JOIN perks.ledger ON legacy_id = old.id
         JOIN perks.users ON key = user_key
         WHERE (users.id, ledger.amount, created_at, ledger.order_id) IS DISTINCT FROM (user_id, old.amount, at, old.order_id)
-           OR kind_assumed IS NULL AND ledger.kind::text <> old.kind
+           OR perks.kind_fits(old.kind, old.amount) AND ledger.kind::text <> old.kind
         LIMIT 1;
     END IF;
 END

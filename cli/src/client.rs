@@ -44,8 +44,14 @@ impl Client {
     /// `path` follows `/v1`, a segment at a time, so that an id stays one segment whatever it holds.
     pub fn request(&self, method: Method, path: &[&str]) -> RequestBuilder {
         let mut url = self.base.clone();
+        // API Gateway decodes a path once before Perks does.
+        let behind_gateway = url.domain().is_some_and(|host| host.contains(".execute-api."));
+        let protect = |segment: &&str| match behind_gateway {
+            true => segment.replace('%', "%25").replace('/', "%2F").replace('?', "%3F"),
+            false => segment.to_string(),
+        };
         if let Ok(mut segments) = url.path_segments_mut() {
-            segments.pop_if_empty().push("v1").extend(path);
+            segments.pop_if_empty().push("v1").extend(path.iter().map(protect));
         }
         self.http.request(method, url).bearer_auth(&self.key)
     }
@@ -115,9 +121,24 @@ fn copy(request: &RequestBuilder) -> Result<RequestBuilder> {
 }
 
 async fn send<T: DeserializeOwned>(request: RequestBuilder) -> Result<T> {
-    let started = Instant::now();
+    let (started, mut broke_off) = (Instant::now(), false);
     loop {
-        let response = copy(&request)?.send().await.context("cannot reach Perks at PERKS_URL")?;
+        // Every request here is safe to repeat, and one that broke off may have been carried out.
+        let response = match copy(&request)?.send().await {
+            Ok(response) => response,
+            Err(error) if error.is_connect() && !broke_off => {
+                return Err(error).context("cannot reach Perks at PERKS_URL");
+            }
+            Err(error) if started.elapsed() > PATIENCE => {
+                return Err(error)
+                    .context("no answer came; check whether it was done before trying again");
+            }
+            Err(_) => {
+                broke_off = true;
+                tokio::time::sleep(Duration::from_secs(1)).await;
+                continue;
+            }
+        };
         match pause_before_retry(&response) {
             Some(pause) if started.elapsed() + pause < PATIENCE => tokio::time::sleep(pause).await,
             _ if response.status().is_success() => return Ok(response.json().await?),

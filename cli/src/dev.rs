@@ -82,7 +82,9 @@ impl Stack {
         let key =
             keys::create(&db, &Call::by("perks dev"), KeyIn { name, role: Role::Owner }).await?.key;
 
-        let mut router = crate::router(workers::start(db.clone()).await?);
+        let mut router = crate::router(
+            workers::start(db.clone(), Db::from_url(&database_url, CONNECTIONS)?).await?,
+        );
         if args.trust_app_tokens {
             router = router.layer(axum::middleware::map_request(trust_token));
         }

@@ -1,7 +1,7 @@
 //! The queues and schedules of `perks dev`: tasks in this process.
 
 use std::collections::HashSet;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, LazyLock, Mutex};
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -9,6 +9,7 @@ use perks_core::ids::JobId;
 use perks_core::job::{Dispatch, Hint, Worker};
 use perks_core::time::Time;
 use perks_core::{Db, Jobs, Result};
+use tokio::runtime::Runtime;
 use tokio::sync::{Semaphore, mpsc};
 use tokio::time::{Instant, sleep};
 
@@ -18,17 +19,22 @@ const TIME_LIMIT: Duration = Duration::from_secs(900);
 const DELIVERIES: u32 = 5;
 const DAY: Duration = Duration::from_secs(86_400);
 
-/// Starts the workers, and picks up whatever an earlier run left unfinished.
-pub async fn start(db: Db) -> Result<Jobs> {
+/// Threads of their own, as functions have, so that a chunk being worked never holds up a request.
+static WORKERS: LazyLock<Runtime> =
+    LazyLock::new(|| Runtime::new().expect("threads can be started"));
+
+/// Starts the workers on connections of their own, and picks up whatever an earlier run left
+/// unfinished. Returns the API's handle on them.
+pub async fn start(for_api: Db, for_workers: Db) -> Result<Jobs> {
     let (inbox, mut hints) = mpsc::unbounded_channel();
     let local = Arc::new(Local { inbox, schedules: Arc::default() });
-    let jobs = Jobs::new(db, local.clone());
+    let (jobs, runner) = (Jobs::new(for_api, local.clone()), Jobs::new(for_workers, local.clone()));
     jobs.restart().await?;
 
-    let (runner, slots) = (jobs.clone(), Arc::new(Semaphore::new(CHUNKS_AT_ONCE)));
+    let slots = Arc::new(Semaphore::new(CHUNKS_AT_ONCE));
     tokio::spawn(async move {
         while let Some(hint) = hints.recv().await {
-            tokio::spawn(deliver(runner.clone(), hint, slots.clone()));
+            WORKERS.spawn(deliver(runner.clone(), hint, slots.clone()));
         }
     });
     tokio::spawn(async move {

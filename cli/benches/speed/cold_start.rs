@@ -13,7 +13,7 @@ use crate::lab::{median, peak_mib};
 use crate::process::Running;
 use crate::secured::Secured;
 
-const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
+pub const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
 
 /// The least that a Node function can be: no SDK and no framework.
 const NODE: &str = "
@@ -71,12 +71,32 @@ async fn start(mut command: Command, event: Value) -> (f64, f64) {
     (median(times), median(memory))
 }
 
+/// A function's own binary, with the environment of a local run.
+pub fn function(name: &str, database_url: &str) -> Command {
+    static BUILT: std::sync::Once = std::sync::Once::new();
+    BUILT.call_once(|| {
+        // With the benchmark's own features, so that no dependency is built again.
+        let build = ["build", "--quiet", "--release", "--workspace", "--bins", "--bench=speed"];
+        assert!(
+            Command::new(env!("CARGO")).args(build).current_dir(ROOT).status().unwrap().success()
+        );
+    });
+    let local: Value = serde_json::from_str(include_str!("../../../local/env.json")).unwrap();
+    let mut command =
+        Command::new(std::path::Path::new(env!("CARGO_BIN_EXE_perks")).with_file_name(name));
+    command.envs(
+        local["Parameters"]
+            .as_object()
+            .unwrap()
+            .iter()
+            .map(|(name, value)| (name, value.as_str().unwrap())),
+    );
+    command.env("PERKS_ENDPOINT_URL", "http://127.0.0.1:9").env("PERKS_DATABASE_URL", database_url);
+    command.env("PERKS_TIME_ZONE", "UTC");
+    command
+}
+
 pub async fn against_node() {
-    let build = Command::new(env!("CARGO"))
-        .args(["build", "--quiet", "--release", "--workspace", "--all-targets"])
-        .current_dir(ROOT)
-        .status();
-    assert!(build.unwrap().success());
     let secured = Secured::start().await;
     let db = Db::from_url(&secured.socket_url(), 1).unwrap();
     schema::migrate(&db, None).await.unwrap();
@@ -103,7 +123,6 @@ pub async fn against_node() {
         [format!("{ROOT}/shared/aws/src/rds-global-bundle.pem").into(), secured.trusted_roots()];
     std::fs::write(&roots, bundle.map(|path| std::fs::read_to_string(path).unwrap()).join("\n"))
         .unwrap();
-    let local: Value = serde_json::from_str(include_str!("../../../local/env.json")).unwrap();
     let request = |method: &str, path: &str| {
         json!({
             "version": "2.0", "rawPath": path, "headers": { "authorization": format!("Bearer {key}") }, "body": r#"{"code": "NONE"}"#,
@@ -111,7 +130,7 @@ pub async fn against_node() {
         })
     };
     let hint = json!({ "do": "advance", "job": "1" });
-    for (function, event) in [
+    for (name, event) in [
         ("app-api", request("GET", "/v1/me/tier")),
         ("admin-api", request("GET", "/v1/admin/settings")),
         ("coupon-redeem", request("POST", "/v1/me/coupons/redeem")),
@@ -121,30 +140,15 @@ pub async fn against_node() {
         ("ledger-migration", hint),
         ("schema", json!({ "do": "migrate" })),
     ] {
-        let mut command = Command::new(
-            std::path::Path::new(env!("CARGO_BIN_EXE_perks")).with_file_name(function),
-        );
-        command.envs(
-            local["Parameters"]
-                .as_object()
-                .unwrap()
-                .iter()
-                .map(|(name, value)| (name, value.as_str().unwrap())),
-        );
-        command
-            .env("PERKS_ENDPOINT_URL", "http://127.0.0.1:9")
-            .env("PERKS_DATABASE_URL", secured.tls_url("postgres"));
-        command
-            .env("PERKS_TIME_ZONE", "UTC")
-            .env("SSL_CERT_FILE", roots.path())
-            .env_remove("SSL_CERT_DIR");
+        let mut command = function(name, &secured.tls_url("postgres"));
+        command.env("SSL_CERT_FILE", roots.path()).env_remove("SSL_CERT_DIR");
         command.envs(
             ["NAME", "MEMORY_SIZE", "VERSION"]
-                .map(|name| (format!("AWS_LAMBDA_FUNCTION_{name}"), "1")),
+                .map(|key| (format!("AWS_LAMBDA_FUNCTION_{key}"), "1")),
         );
         let (ms, mib) = start(command, event).await;
         println!(
-            "| Cold start, {function} | {ms:.1} ms, {mib:.0} MiB | Node | {node_ms:.1} ms, {node_mib:.0} MiB | {:.1}× faster |",
+            "| Cold start, {name} | {ms:.1} ms, {mib:.0} MiB | Node | {node_ms:.1} ms, {node_mib:.0} MiB | {:.1}× faster |",
             node_ms / ms
         );
     }

@@ -115,7 +115,6 @@ pub async fn redeeming(lab: &Lab) {
         rates[2].push(rate(async || through_http(next()).await).await);
         rates[3].push(rate(async || direct((next().0, "SHARED".into())).await).await);
     }
-    eprintln!("{rates:.0?}");
     let [yardstick, direct, http, shared] = rates.map(steady);
     compare("Redeem, 10,000,000 codes stored", direct, "pgbench", yardstick, "/s");
     compare("Redeem through HTTP", http, "pgbench", yardstick, "/s");

@@ -17,7 +17,7 @@ pub struct Lab {
 }
 
 pub struct Database {
-    name: String,
+    pub name: String,
     pub url: String,
     admin_url: String,
 }
@@ -106,7 +106,8 @@ pub fn median(mut samples: Vec<f64>) -> f64 {
 /// The most memory that a process has held, on Linux.
 pub fn peak_mib(pid: u32) -> f64 {
     let status = std::fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
-    let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
+    // One that has just ended has no such line.
+    let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap_or("0");
     line.trim().trim_end_matches(" kB").parse::<f64>().unwrap() / 1024.0
 }
 

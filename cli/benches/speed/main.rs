@@ -6,6 +6,7 @@ mod campaign;
 mod cold_start;
 mod coupons;
 mod import;
+mod interfaces;
 mod lab;
 mod load;
 mod migration;
@@ -50,6 +51,9 @@ async fn main() {
     }
     if wanted("convert") {
         migration::converting(&lab).await;
+    }
+    if wanted("interfaces") {
+        interfaces::small_and_large(&lab).await;
     }
     if wanted("cold-start") {
         cold_start::against_node().await;

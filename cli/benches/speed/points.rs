@@ -76,7 +76,6 @@ pub async fn spending(lab: &Lab) {
         rates[3].push(pgbench.default_rate());
         rates[4].push(pgbench.bare_commit_rate());
     }
-    eprintln!("{rates:.0?}");
     let [yardstick, direct, http, by_default, bare_commit] = rates.map(steady);
     compare("Spend", direct, "pgbench", yardstick, "/s");
     compare("Spend", direct, "pgbench, unprepared", by_default, "/s");

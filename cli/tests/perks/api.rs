@@ -216,3 +216,26 @@ fn the_openapi_document_in_the_docs_is_current_and_whole() {
         assert!(schemas.get(name).is_some(), "{name} is not defined");
     }
 }
+
+#[tokio::test]
+async fn one_app_user_sees_nothing_of_anothers() {
+    let world = World::new().await;
+    world.earn(100, None).await;
+    world.give("ann", json!({ "days": 7 })).await;
+    let own_routes: Vec<_> = operations()
+        .into_iter()
+        .filter(|(method, path)| method == "GET" && path.starts_with("/v1/me/"))
+        .collect();
+    assert_eq!(own_routes.len(), 5);
+    for (_, path) in own_routes {
+        let seen_by = async |user: &str, query: &str| {
+            let request = world
+                .as_user(user, "GET", &format!("{path}{query}"))
+                .header("authorization", format!("Bearer {}", world.key));
+            world.send(request, "").await.ok()
+        };
+        let nothing = seen_by("nobody", "").await;
+        assert_ne!(seen_by("ann", "").await, nothing, "{path}");
+        assert_eq!(seen_by("Ann", "?user_id=ann&id=ann").await, nothing, "{path}");
+    }
+}

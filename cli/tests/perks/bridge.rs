@@ -140,6 +140,19 @@ async fn going_back_leaves_the_old_ledger_whole_and_going_on_again_doubles_nothi
     assert_all_agree(&world).await;
 }
 
+#[tokio::test]
+async fn a_member_whom_old_code_holds_keeps_nobody_else_from_a_campaign() {
+    let world = host(40).await;
+    up_to_converting(&world).await;
+    world.drain().await;
+    world.execute("CREATE VIEW perks_audience.all AS SELECT id AS user_id FROM members").await;
+    let campaign =
+        world.campaign(json!({ "audience": { "view": "all" }, "reward": { "points": 5 } })).await;
+    let _old_code = world.holding("SELECT FROM members WHERE id = 7 FOR UPDATE").await;
+    world.drain().await;
+    assert_eq!(world.progress(&campaign).await.1, [1, 39, 0, 0, 0]);
+}
+
 struct Traffic {
     stop: AtomicBool,
     writes: AtomicU32,

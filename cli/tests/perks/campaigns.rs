@@ -289,3 +289,16 @@ async fn the_audit_catches_each_rule_of_time_and_campaigns_broken() {
         assert!(world.broken_rules().await.iter().any(|broken| broken.contains(rule)), "{damage}");
     }
 }
+
+#[tokio::test]
+async fn a_window_may_span_every_year_that_can_be_typed() {
+    let world = World::new().await;
+    world.payers(1).await;
+    let campaign = world
+        .campaign(
+            json!({ "audience": { "paid_from": "1900-01-01", "paid_through": "8999-12-31" } }),
+        )
+        .await;
+    world.drain().await;
+    assert_eq!(world.progress(&campaign).await.1[1], 1);
+}

@@ -134,6 +134,21 @@ async fn a_double_click_does_a_thing_once_and_a_refusal_keeps_what_was_typed() {
 }
 
 #[tokio::test]
+async fn a_form_whose_commit_was_cut_off_is_offered_again_as_the_same_form() {
+    let (world, proxy) = crate::connections::behind_a_proxy().await;
+    world.user("ann", json!({})).await;
+    let session = Session::of(&world).await;
+    let form = format!("{}&{}", GIVE.1, session.tokens().await);
+    proxy.link.cuts_after_commit.store(1, std::sync::atomic::Ordering::SeqCst);
+    let page = text(&session.send(GIVE.0, &form).await.body);
+    let offered = page.split("<main").nth(1).unwrap();
+    let again = ["do", "size", "unit", "reason", "token", "once"]
+        .map(|name| format!("{name}={}", hidden(offered, name)));
+    assert_eq!(session.send(GIVE.0, &again.join("&")).await.status, 303);
+    assert_eq!(world.count("SELECT count(*) FROM perks.gifts").await, 1);
+}
+
+#[tokio::test]
 async fn no_form_obeys_a_viewer_and_only_an_owner_reaches_keys() {
     let world = World::new().await;
     let code = world.codes(json!({})).await.remove(0);

@@ -94,3 +94,9 @@ fn what_cannot_be_trusted_is_refused_with_its_line() {
         }
     }
 }
+
+#[test]
+fn one_value_for_every_row_cannot_hide_the_files_own_column() {
+    let options = Options { set: vec![("status".into(), "PAID".into())], ..Options::default() };
+    assert!(read(CLEAN, &options).unwrap_err().contains("has its own column status"));
+}

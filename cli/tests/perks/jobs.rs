@@ -251,3 +251,32 @@ async fn the_daily_look_catches_a_job_whose_schedule_was_lost() {
     world.drain().await;
     assert_one_grant_each(&world, &campaign, 3).await;
 }
+
+#[tokio::test]
+async fn a_fault_that_will_not_pass_pauses_the_job_and_failures_alone_schedule_nothing() {
+    let world = World::new().await;
+    world.redeem("ann", &world.codes(json!({})).await[0]).await.ok();
+    world
+        .post("/v1/admin/coupon-batches/1/revoke", json!({ "scope": "all", "reason": "leaked" }))
+        .await
+        .ok();
+    let after = async |mend: &str| {
+        world.execute(mend).await;
+        world.post("/v1/admin/jobs/1/resume", json!({})).await.ok();
+        world.settle().await;
+        let job = world.get("/v1/admin/jobs/1").await.ok();
+        json!([job["state"], job["paused"], job["failed"]])
+    };
+    assert_eq!(
+        after("ALTER TABLE perks.revocations RENAME actor TO renamed").await,
+        json!(["running", true, 0])
+    );
+    let cursed = "ALTER TABLE perks.revocations RENAME renamed TO actor; ALTER TABLE perks.revocations ADD CONSTRAINT cursed CHECK (false)";
+    assert_eq!(after(cursed).await, json!(["running", false, 1]));
+    world.deliver([Hint::Daily]).await;
+    assert!(world.post_office.held().schedules.iter().all(|(job, _)| *job != JobId(1)));
+    assert_eq!(
+        after("ALTER TABLE perks.revocations DROP CONSTRAINT cursed").await,
+        json!(["done", false, 0])
+    );
+}

@@ -136,6 +136,15 @@ async fn the_console_signs_in_takes_a_file_and_gives_one_through_gateway_events(
             event(&cloud, "GET", "/console/download/file?what=ledger&number=1&format=xlsx"),
         )
         .await;
+    let csv = cloud
+        .invoke(
+            "admin-api",
+            event(&cloud, "GET", "/console/download/file?what=ledger&number=1&format=csv"),
+        )
+        .await;
+    assert!(
+        BASE64_STANDARD.decode(text(&csv["body"])).unwrap().starts_with("\u{feff}id,".as_bytes())
+    );
     let bytes = std::io::Cursor::new(BASE64_STANDARD.decode(text(&download["body"])).unwrap());
     let mut workbook: calamine::Xlsx<_> = calamine::open_workbook_from_rs(bytes).unwrap();
     assert_eq!(

@@ -166,6 +166,38 @@ async fn activation_waits_for_every_wallet_to_be_converted_and_to_agree() {
 }
 
 #[tokio::test]
+async fn rows_imported_after_a_reconciliation_need_another() {
+    let world = World::converting(&history(&[10])).await;
+    world.activate(json!({ "legacy_expires_at": "2027-01-02" })).await.invalid("legacy_expires_at");
+    world.set_time("2027-01-02").await;
+    let late = row("bob", 0, 5);
+    world.import(std::slice::from_ref(&late)).await.ok();
+    world
+        .import(&[crate::world::merged(late, json!({ "kind": "REFUND" }))])
+        .await
+        .refused(409, "legacy_row_conflict");
+    world.step("resume", json!({})).await.ok();
+    world.drain().await;
+    world.step("activate", json!({})).await.refused(409, "not_reconciled");
+}
+
+#[tokio::test]
+async fn a_recall_of_points_that_an_import_holds_up_goes_on_afterwards() {
+    let world = World::new().await;
+    world.redeem("ann", &world.codes(json!({ "reward": { "points": 50 } })).await[0]).await.ok();
+    world.step("begin", json!({})).await.ok();
+    world
+        .post("/v1/admin/coupon-batches/1/revoke", json!({ "scope": "all", "reason": "leaked" }))
+        .await
+        .ok();
+    world.settle().await;
+    assert_eq!(world.get("/v1/admin/jobs/1").await.ok()["paused"], true);
+    world.step("convert", json!({ "rows": 0, "sum": 0 })).await.ok();
+    world.settle().await;
+    assert_eq!(world.wallet("ann").await, (0, 0));
+}
+
+#[tokio::test]
 async fn expiry_is_off_until_activation_whose_date_reaches_every_converted_lot() {
     let world = World::converting(&history(&[100])).await;
     world.put("/v1/admin/settings", json!({ "default_expiry_days": 365 })).await.ok();

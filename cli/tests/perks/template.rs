@@ -310,6 +310,7 @@ fn every_function_has_its_folder_a_sample_event_and_a_legal_schedule_that_keeps_
         let schedule =
             &events.values().find(|event| event["Type"] == "ScheduleV2").unwrap()["Properties"];
         assert!(legal.is_match(&text(&schedule["ScheduleExpression"])));
+        assert_eq!(schedule["OmitName"], true, "a second stack would want the same name");
     }
     let daily = text(
         &template.function("expiry-sweep").properties["Events"]["Daily"]["Properties"]["Input"],
@@ -341,6 +342,7 @@ fn a_deployment_migrates_keeps_the_data_and_has_nothing_that_runs_while_idle() {
     assert_eq!(template.properties("Migration")["SchemaVersion"], migrations);
     let database = &template.0["Resources"]["Database"];
     assert_eq!([&database["DeletionPolicy"], &database["UpdateReplacePolicy"]], ["Snapshot"; 2]);
+    assert!(database["Properties"]["DBClusterIdentifier"].is_object());
     assert!(template.0["Parameters"]["TimeZone"]["Default"].is_null());
     assert!(
         ["AWS::EC2::NatGateway", "AWS::RDS::DBProxy"]

@@ -31,7 +31,8 @@ pub(crate) fn uses_iam() -> bool {
 pub async fn database() -> Result<Db, Error> {
     let url = required("PERKS_DATABASE_URL")?;
     let mut login = Login::from_url(&url)?;
-    if login.host().ends_with(".rds.amazonaws.com") {
+    // RDS Proxy has a certificate from a public authority.
+    if login.host().ends_with(".rds.amazonaws.com") && !login.host().contains(".proxy-") {
         let roots = CertificateDer::pem_slice_iter(RDS_ROOTS).collect::<Result<_, _>>()?;
         login = login.with_roots(roots);
     }

@@ -1,8 +1,11 @@
 //! Forms and their controls. A control shows what was typed into it, if its form has come back refused.
 
+use axum::http::StatusCode;
+use axum::http::header::RETRY_AFTER;
+use axum::response::{IntoResponse, Response};
 use maud::{Markup, html};
 use perks_core::gift::Reward;
-use perks_core::{Result, sessions};
+use perks_core::{Error, Result, sessions};
 
 use crate::fields::{Fields, TOO_LARGE, UPLOAD_BYTES};
 use crate::visit::Visit;
@@ -34,6 +37,24 @@ impl Visit {
             (hidden("token", &sessions::form_token(&self.session)))
             (hidden("once", &hex::encode(rand::random::<[u8; 16]>())))
         }
+    }
+
+    /// Nobody knows whether a write whose commit was cut off has happened. Sending the very same
+    /// form again settles it either way, where a fresh form could do it twice.
+    pub fn offer_to_resend(&self, error: &Error) -> Response {
+        let page = self.page(
+            "That did not work",
+            html! {
+                (self.alert(error))
+                @if self.fields.file.is_none() {
+                    form method="post" {
+                        @for (name, value) in &self.fields.values { (hidden(name, value)) }
+                        button.primary { (self.t("Try again")) }
+                    }
+                }
+            },
+        );
+        (StatusCode::SERVICE_UNAVAILABLE, [(RETRY_AFTER, "10")], page).into_response()
     }
 
     /// The reward that [`Form::reward`] was filled in with.
@@ -115,11 +136,16 @@ impl Form<'_> {
         label: &str,
         options: impl IntoIterator<Item = (String, String)>,
     ) -> Markup {
+        // A value that is too old to be among the options must not turn into the first of them.
+        let (mut options, chosen) = (Vec::from_iter(options), self.values.text(name));
+        if !chosen.is_empty() && options.iter().all(|(value, _)| value != chosen) {
+            options.push((chosen.into(), chosen.into()));
+        }
         html! {
             label {
                 span { (self.visit.t(label)) }
                 select name=(name) {
-                    @for (value, shown) in options { option value=(value) selected[value == self.values.text(name)] { (shown) } }
+                    @for (value, shown) in options { option value=(value) selected[value == chosen] { (shown) } }
                 }
             }
         }

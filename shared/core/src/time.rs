@@ -69,7 +69,9 @@ impl FromStr for Moment {
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let moment = Self::parse(text)?;
-        let in_range = (1900..9000).contains(&moment.year());
+        // An instant may lie a day outside, since a date at either edge is stored as one.
+        let years = if matches!(moment, Self::Instant(_)) { 1899..9001 } else { 1900..9000 };
+        let in_range = years.contains(&moment.year());
         if in_range { Ok(moment) } else { Err("must be in a year from 1900 to 8999") }
     }
 }

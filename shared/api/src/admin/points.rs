@@ -32,6 +32,7 @@ pub fn routes() -> OpenApiRouter<Jobs> {
         .routes(routes!(read_ledger))
         .routes(routes!(start_sweep))
         .routes(routes!(get_job))
+        .routes(routes!(resume_job))
 }
 
 /// Get a user's balance, as staff.
@@ -165,4 +166,14 @@ async fn get_job(_: Viewer, State(jobs): State<Jobs>, Path(id): Path<JobId>) -> 
 struct Within {
     #[param(value_type = i64, minimum = 1, maximum = 3660)]
     days: Days,
+}
+
+/// Resume a job that has paused itself, and try again those for whom it failed.
+#[utoipa::path(post, path = "/v1/admin/jobs/{id}/resume", responses((status = OK, body = Report)))]
+async fn resume_job(
+    State(jobs): State<Jobs>,
+    Path(id): Path<JobId>,
+    post: Command<Operator>,
+) -> Reply<Report> {
+    Ok(Json(job::resume(&jobs, &post.call, id).await?))
 }

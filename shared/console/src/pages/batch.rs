@@ -6,7 +6,7 @@ use perks_core::coupon::batch::{self, Batch, BatchEdit};
 use perks_core::coupon::issue::{self, MoreCodes};
 use perks_core::coupon::recall::{self, Recall, RecallIn, Serials};
 use perks_core::ids::BatchId;
-use perks_core::{Error, Result, words};
+use perks_core::{Error, Result, job, words};
 
 use crate::fields::link;
 use crate::forms::{Tone, hidden};
@@ -16,12 +16,24 @@ use crate::visit::{Visit, done};
 pub async fn show(v: &Visit) -> Result<Markup> {
     let batch = batch::get(v.db(), v.fields.exact("id")?).await?;
     let recalls = recall::of_batch(v.db(), batch.id).await?;
+    let mut held = Vec::new();
+    for id in recalls.iter().filter_map(|recall| recall.job_id) {
+        held.extend(
+            Some(job::report(v.db(), id).await?).filter(|job| job.paused || job.failed > 0),
+        );
+    }
     let download = link("/download", &[("what", "codes"), ("id", &batch.id.to_string())]);
     Ok(v.page_of(
         &batch.name,
         v.button_link("Download for the printer", &download),
         html! {
-            section.card {
+            @for job in &held {
+            div.notice.warn {
+                (v.t("A recall has not taken back every benefit yet.")) " " (v.t(job.pause_reason.clone().unwrap_or_default()))
+                @if v.may_write() { (v.form("resume").post("Resume", Tone::Quiet, hidden("job", &job.id.to_string()))) }
+            }
+        }
+        section.card {
                 (v.later(&format!("/console/coupons/{}/counts", batch.id)))
                 @if v.may_write() { (actions(v, &batch)) }
             }
@@ -130,6 +142,7 @@ pub async fn act(v: &Visit) -> Result<Response> {
             issue::add(v.db(), &call, id, MoreCodes { count: v.fields.required("count")? }).await,
             page,
         ),
+        "resume" => done(job::resume(&v.jobs, &call, v.fields.required("job")?).await, page),
         "extend" => {
             let edit = BatchEdit {
                 valid_until: Some(v.fields.optional("valid_until")?),

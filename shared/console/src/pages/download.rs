@@ -138,13 +138,9 @@ pub async fn file(v: &Visit) -> Result<Response> {
     )
     .await?;
 
-    let (format, extension, kind) = match v.fields.text("format") {
-        "csv" => (Format::CsvForExcel, "csv", "text/csv; charset=utf-8"),
-        _ => (
-            Format::Xlsx,
-            "xlsx",
-            "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
-        ),
+    let (format, extension) = match v.fields.text("format") {
+        "csv" => (Format::CsvForExcel, "csv"),
+        _ => (Format::Xlsx, "xlsx"),
     };
     let mut bytes = Vec::new();
     let write = |bytes| {
@@ -154,5 +150,7 @@ pub async fn file(v: &Visit) -> Result<Response> {
     };
     write(&mut bytes).map_err(|error| Error::Internal(error.to_string()))?;
     let disposition = format!("attachment; filename=\"{name}.{extension}\"");
-    Ok(([(CONTENT_TYPE, kind), (CONTENT_DISPOSITION, &disposition)], bytes).into_response())
+    // As bytes even for CSV: the Lambda runtime would take the BOM off text.
+    Ok(([(CONTENT_TYPE, "application/octet-stream"), (CONTENT_DISPOSITION, &disposition)], bytes)
+        .into_response())
 }

@@ -27,7 +27,7 @@ type Checked<T> = std::result::Result<T, Vec<BadLine>>;
 pub async fn show(v: &Visit) -> Result<Markup> {
     let (upload, ledger, mut expiring) = (v.form("upload"), v.form("ledger"), v.form("expiring"));
     expiring.start_with("days", 30);
-    let batches = batch::list(v.db(), &Paging::default())
+    let batches = batch::list(v.db(), &Paging::new(None, limits::PAGE_ROWS))
         .await?
         .data
         .into_iter()
@@ -78,26 +78,31 @@ fn columns<R: Row>() -> String {
     names.collect::<Vec<_>>().join(", ")
 }
 
-fn check<R: Row>(v: &Visit) -> Result<Checked<Vec<R>>> {
+/// Those of a control that holds `field=value, field=value`.
+fn pairs(v: &Visit, name: &str) -> Result<Vec<(String, String)>> {
+    let typed = v.fields.text(name).split(',').filter(|pair| !pair.trim().is_empty());
+    let pairs = typed.map(|pair| {
+        pair.split_once('=').map(|(field, value)| (field.trim().into(), value.trim().into()))
+    });
+    pairs.collect::<Option<_>>().ok_or_else(|| {
+        Error::invalid("Columns", "must be written as field=value, with commas between")
+    })
+}
+
+/// The rows, and the columns that were not used.
+fn check<R: Row>(v: &Visit) -> Result<Checked<(Vec<R>, Vec<String>)>> {
     let file = v.fields.file.as_ref().ok_or_else(|| Error::invalid("file", "is required"))?;
-    let pairs = |name| {
-        v.fields
-            .text(name)
-            .split(',')
-            .filter_map(|pair| pair.split_once('='))
-            .map(|(a, b)| (a.trim().to_owned(), b.trim().to_owned()))
-    };
+    let mut map = pairs(v, "map")?;
+    map.extend(v.fields.optional("column")?.map(|column| ("user_id".into(), column)));
     let options = Options {
-        map: pairs("map")
-            .chain(v.fields.optional("column")?.map(|column| ("user_id".into(), column)))
-            .collect(),
-        set: pairs("set").collect(),
+        map,
+        set: pairs(v, "set")?,
         encoding: v.fields.optional("encoding")?,
         date_format: v.fields.optional("date_format")?,
         sheet: v.fields.optional("sheet")?,
     };
     let (mut rows, mut bad_lines) = (Vec::new(), Vec::new());
-    perks_files::read(Cursor::new(&file.bytes), &options, |line| {
+    let summary = perks_files::read(Cursor::new(&file.bytes), &options, |line| {
         match line {
             _ if rows.len() + bad_lines.len() == MOST_ROWS => {
                 return Err(std::io::Error::other(
@@ -113,7 +118,7 @@ fn check<R: Row>(v: &Visit) -> Result<Checked<Vec<R>>> {
     match (rows.is_empty(), bad_lines.is_empty()) {
         (_, false) => Ok(Err(bad_lines)),
         (true, _) => Err(Error::invalid("file", "has no rows below its header")),
-        _ => Ok(Ok(rows)),
+        _ => Ok(Ok((rows, summary.ignored_columns))),
     }
 }
 
@@ -129,7 +134,7 @@ pub fn refuse(v: &Visit, bad_lines: &[BadLine]) -> Response {
 
 pub async fn upload_list(v: &Visit) -> Result<Checked<List>> {
     let user_ids: Vec<_> = match check::<MemberRow>(v)? {
-        Ok(rows) => rows.into_iter().map(|row| row.user_id).collect(),
+        Ok((rows, _)) => rows.into_iter().map(|row| row.user_id).collect(),
         Err(bad_lines) => return Ok(Err(bad_lines)),
     };
     let name = v
@@ -148,9 +153,9 @@ pub async fn upload_list(v: &Visit) -> Result<Checked<List>> {
 async fn load<R: Row, F: Future<Output = Result<Imported>>>(
     v: &Visit,
     import: impl Fn(Piece<R>) -> F,
-) -> Result<Checked<Imported>> {
-    let mut rows = match check::<R>(v)? {
-        Ok(rows) => rows.into_iter().peekable(),
+) -> Result<Checked<(Imported, Vec<String>)>> {
+    let (mut rows, ignored) = match check::<R>(v)? {
+        Ok((rows, ignored)) => (rows.into_iter().peekable(), ignored),
         Err(bad_lines) => return Ok(Err(bad_lines)),
     };
     let mut total = Imported::default();
@@ -158,7 +163,7 @@ async fn load<R: Row, F: Future<Output = Result<Imported>>>(
         total = total
             + import(Piece { rows: rows.by_ref().take(limits::PIECE_ROWS).collect() }).await?;
     }
-    Ok(Ok(total))
+    Ok(Ok((total, ignored)))
 }
 
 pub async fn upload(v: &Visit) -> Result<Response> {
@@ -179,11 +184,11 @@ pub async fn upload(v: &Visit) -> Result<Response> {
         "payments" => load(v, |piece| payments::import(db, call, piece)).await?,
         "ledger" => load(v, |piece| ledger::import(db, call, piece)).await?,
         "codes" => load(v, import_codes).await?,
-        _ => {
-            upload_list(v).await?.map(|list| Imported { changed: list.size as usize, unchanged: 0 })
-        }
+        _ => upload_list(v)
+            .await?
+            .map(|list| (Imported { changed: list.size as usize, unchanged: 0 }, Vec::new())),
     };
-    let Imported { changed, unchanged } = match loaded {
+    let (Imported { changed, unchanged }, ignored) = match loaded {
         Ok(imported) => imported,
         Err(bad_lines) => return Ok(refuse(v, &bad_lines)),
     };
@@ -194,6 +199,9 @@ pub async fn upload(v: &Visit) -> Result<Response> {
     let mut figures = vec![("Stored", changed as i64), ("Already there", unchanged as i64)];
     figures.extend((!collided.is_empty()).then_some(("Collisions", collided.len() as i64)));
     Ok(v.page("The file was loaded", html! {
+        @if !ignored.is_empty() {
+            p.notice.warn { (v.t(format!("These columns were not used: {}. If one should have been, upload the file again with its name given.", ignored.join(", ")))) }
+        }
         section.card { (v.figures(&figures)) (v.button_link("Go back", "/console/files")) }
         @if !collided.is_empty() { (v.card("Not loaded, because these codes exist already", collisions)) }
     })

@@ -3,7 +3,7 @@ SELECT 'job ' || id FROM perks.job_tallies WHERE coalesce(targets, 0) <> todo + 
 
 -- check: a finished job has nothing left to do
 SELECT 'job ' || id FROM perks.job_tallies
-WHERE state = 'done' AND (todo > 0 OR kind IN ('grant', 'revoke_campaign') AND failed > 0);
+WHERE state = 'done' AND (todo > 0 OR kind IN ('grant', 'revoke_campaign', 'recall') AND failed > 0);
 
 -- check: a campaign's grants are exactly the users that its chunks have done
 SELECT 'campaign ' || campaign_id || ', user key ' || user_key

@@ -50,7 +50,7 @@ pub async fn act(jobs: &Jobs, call: &Call, id: CampaignId, action: Action) -> Re
             Some(job)
         }
         Action::Cancel => {
-            tx.defer(control::cancel(job.id));
+            control::cancel(&mut tx, job.id);
             None
         }
         Action::Retry => {
@@ -88,8 +88,8 @@ async fn start_revoking(
     granting: &Job,
     reason: &Note,
 ) -> Result<Job> {
-    tx.defer(control::cancel(granting.id));
-    let job: Job = tx.query(control::create_now(Kind::RevokeCampaign)).await?.one()?;
+    control::cancel(tx, granting.id);
+    let job = control::create(tx, Kind::RevokeCampaign, None).await?;
     tx.defer(sql!(
         "UPDATE perks.campaigns SET revoke_job_id = $2, revoked_by = $3, revoke_reason = $4
          WHERE id = $1",

@@ -94,7 +94,8 @@ pub async fn create(jobs: &Jobs, call: &Call, input: CampaignIn) -> Result<Campa
     let audience = input.audience.clone().checked(&mut tx, &clock).await?;
     let max_targets = input.max_targets.map(Amount::get).or(clock.settings.default_max_targets);
 
-    let job: Job = tx.query(control::create(Kind::Grant, due_at, max_targets)).await?.one()?;
+    let job = Job { max_targets, ..control::create(&mut tx, Kind::Grant, Some(due_at)).await? };
+    tx.defer(control::replan(&job));
     let insert = sql!(
         "INSERT INTO perks.campaigns (name, description, audience, reward, job_id, created_by)
          VALUES ($1, $2, $3, $4, $5, $6) RETURNING id",
@@ -144,12 +145,7 @@ pub async fn edit(
         max_targets: edit.max_targets.map_or(job.max_targets, |new| new.map(Amount::get)),
         ..job
     };
-    tx.defer(sql!(
-        "UPDATE perks.jobs SET due_at = $2, max_targets = $3 WHERE id = $1",
-        job.id,
-        job.due_at,
-        job.max_targets,
-    ));
+    tx.defer(control::replan(&job));
     let campaign = record::read(&mut tx, id).await?;
     jobs.finish_with(tx, Some(job), campaign).await
 }

@@ -3,7 +3,7 @@
 use chrono::{DateTime, Utc};
 use postgres_from_row::FromRow;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
+
 use utoipa::ToSchema;
 
 use super::batch::{self, Batch};
@@ -14,7 +14,7 @@ use crate::gift::Gift;
 use crate::ids::BatchId;
 use crate::keys::{Permission, Role};
 use crate::page::{Page, Paging};
-use crate::{Call, Db, Result, admin_log};
+use crate::{Call, Db, Result};
 
 /// Shown with a code; the rest of a shared code's are in its users' histories.
 const REDEMPTIONS_SHOWN: i64 = 100;
@@ -116,12 +116,17 @@ pub async fn list(
         paging.fetch(),
     );
     let page = paging.page(tx.query(codes).await?.all()?, |state: &State| state.serial);
-    if let (Sight::All, Some(first), Some(last)) = (sight, page.data.first(), page.data.last()) {
-        tx.defer(admin_log::entry(
-            call,
-            "codes.read",
-            id,
-            &json!({ "from": first.serial, "to": last.serial }),
+    if sight == Sight::All {
+        // One entry for a reading, however many pages it has.
+        tx.defer(sql!(
+            "INSERT INTO perks.admin_log (actor, action, subject, detail)
+             SELECT $1, 'codes.read', $2, '{}' WHERE NOT EXISTS (
+                 SELECT FROM (SELECT * FROM perks.admin_log ORDER BY id DESC LIMIT 10) AS latest
+                 WHERE (actor, action, subject) = ($1::text, 'codes.read', $2::text)
+                   AND at > perks.now() - interval '1 minute'
+             )",
+            call.actor.clone(),
+            id.to_string(),
         ));
     }
     tx.commit().await?;

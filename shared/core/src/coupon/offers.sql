@@ -1,11 +1,7 @@
 -- The codes that fold to $2, each with its batch and with what the user `users` has had from it.
-SELECT batch_id, batches.version AS batch_version, serial, spelling, reward, valid_from, valid_until,
-       per_user_limit, allow_subscribers,
-       used_elsewhere OR redeemed = max_redemptions AS exhausted,
-       disabled_elsewhere OR serial <@ disabled AS disabled,
-       serial <@ revoked AS revoked, own.*
-FROM perks.coupons
-JOIN perks.batches ON batches.id = batch_id
+SELECT batch_id, batch_version, serial, spelling, reward, valid_from, valid_until, per_user_limit,
+       allow_subscribers, exhausted, disabled, revoked, own.*
+FROM perks.coupon_states AS coupons
 CROSS JOIN LATERAL (
     SELECT count(*) AS redeemed_in_batch,
            bool_or((

@@ -11,7 +11,7 @@ use super::{Code, batch};
 use crate::db::{Session, Sql, retrying, sql};
 use crate::gift::{self, Revoker, Target};
 use crate::ids::{BatchId, JobId};
-use crate::job::{Exception, Job, Kind, control};
+use crate::job::{Exception, Kind, control};
 use crate::settings::Clock;
 use crate::user::User;
 use crate::values::{Note, Whole};
@@ -120,11 +120,8 @@ pub async fn recall_batch(
         return Ok(recalled);
     }
 
-    let job = if revoked > 0 {
-        Some(tx.query(control::create_now(Kind::Recall)).await?.one::<Job>()?)
-    } else {
-        None
-    };
+    let job =
+        if revoked > 0 { Some(control::create(&mut tx, Kind::Recall, None).await?) } else { None };
     recalled.job_id = job.map(|job| job.id);
     record(&mut tx, call, id, (first, last), input.scope, &input.reason, recalled.job_id);
     jobs.finish_with(tx, job, recalled).await
@@ -144,7 +141,7 @@ pub async fn recall_code(jobs: &Jobs, call: &Call, input: &CodeRecallIn) -> Resu
         let scope = input.scope.unwrap_or(Scope::All);
         let mut job = None;
         if scope == Scope::All && batch.shared {
-            job = Some(tx.query(control::create_now(Kind::Recall)).await?.one::<Job>()?);
+            job = Some(control::create(&mut tx, Kind::Recall, None).await?);
         } else if scope == Scope::All {
             let redeemer = sql!(
                 "SELECT * FROM perks.users

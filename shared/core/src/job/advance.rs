@@ -64,10 +64,7 @@ impl Jobs {
     async fn watch(&self, job: &Job) -> Result<()> {
         let outlook = sql!(
             "SELECT todo, CASE WHEN sent_at IS NOT NULL THEN greatest(sent_at, worked_at) END AS last_progress,
-                    EXISTS (
-                        SELECT FROM perks.job_exceptions
-                        WHERE job_id = $1 AND status = 'failed' AND retry_count < $2
-                    ) AS retries_left
+                    (fewest_retries < $2) IS TRUE AS retries_left
              FROM perks.job_tallies WHERE id = $1",
             job.id,
             limits::AUTOMATIC_RETRIES,

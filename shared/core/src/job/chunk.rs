@@ -1,10 +1,10 @@
 //! The consumer: the work and the record that it was done commit together, so there is no lease.
 
 use std::collections::HashSet;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::{Hint, Job, Jobs, State};
-use crate::db::{Session, column, retrying, sql};
+use crate::db::{Session, column, sql};
 use crate::ids::{JobId, UserKey};
 use crate::schema::LockSpace;
 use crate::settings::Clock;
@@ -13,6 +13,9 @@ use crate::{Error, Result};
 
 /// A checkout holds a user for a millisecond or two, which is not worth a message.
 const QUICK_RETURNS: [Duration; 2] = [Duration::from_millis(5), Duration::from_millis(50)];
+/// The bridge gives way at once to a row that old code holds. A longer wait is for something that
+/// holds everyone alike, which halving would not get past.
+const BRIEF_WAIT: Duration = Duration::from_secs(3);
 /// Lambda stops a chain of 16 invocations as a loop. After these rounds the watchdog takes over.
 const ROUNDS: u8 = 8;
 
@@ -50,10 +53,12 @@ enum Pass {
         job: Job,
         left: usize,
     },
-    /// The database refused the rows of one or more of these users.
-    Refused {
+    /// One or more of these users spoiled it for the rest: their rows were refused, or are held.
+    Spoiled {
+        job: Job,
+        left: usize,
         users: Vec<UserKey>,
-        message: String,
+        error: Error,
     },
 }
 
@@ -64,10 +69,8 @@ impl Jobs {
             let (job, left) = match self.settle_available(id, number).await {
                 Ok(Some(outcome)) => outcome,
                 Ok(None) => return Ok(()),
-                Err(error @ (Error::Unavailable(_) | Error::Contended(_) | Error::Internal(_))) => {
-                    return Err(error);
-                }
-                Err(refusal) => return self.pause_for(id, &refusal).await,
+                Err(error) if error.is_passing() => return Err(error),
+                Err(error) => return self.pause_for(id, &error).await,
             };
             if left == 0 {
                 return self.try_complete(&job).await;
@@ -83,14 +86,14 @@ impl Jobs {
         }
     }
 
-    /// Settles every user who is not locked, halving a group that fails until one user fails alone.
+    /// Settles every user who is not locked, halving a group that fails until its culprit stands alone.
     /// Returns the job and how many users are left.
     async fn settle_available(&self, id: JobId, number: i32) -> Result<Option<(Job, usize)>> {
         let mut groups: Vec<Option<Vec<UserKey>>> = vec![None];
         let mut outcome = None;
         while let Some(group) = groups.pop() {
-            let mut pass = retrying(|| self.pass(id, number, group.as_deref())).await?;
-            if let Pass::Refused { users, message } = &pass
+            let mut pass = self.pass(id, number, group.as_deref()).await?;
+            if let Pass::Spoiled { users, error: Error::BadData(message), .. } = &pass
                 && let [user] = users[..]
             {
                 pass = self.fail_alone(id, number, Exception::failed(user, message)).await?;
@@ -98,7 +101,11 @@ impl Jobs {
             match pass {
                 Pass::NothingToDo => break,
                 Pass::Worked { job, left } => outcome = Some((job, left)),
-                Pass::Refused { users, .. } => {
+                // One who is held stays in the chunk, as a locked user does.
+                Pass::Spoiled { job, left, users, .. } if users.len() == 1 => {
+                    outcome = Some((job, left));
+                }
+                Pass::Spoiled { users, .. } => {
                     groups.extend(
                         users.chunks(users.len().div_ceil(2)).map(|half| Some(half.to_vec())),
                     );
@@ -116,13 +123,15 @@ impl Jobs {
         let users: Vec<User> = users.all()?;
         let keys = column(&users, |user| user.key);
 
+        let (job, left, started) = (claim.job, claim.todo.len(), Instant::now());
         let worked = match claim.job.work(&mut claim.tx, &clock.one()?, users).await {
             Ok(exceptions) => claim.commit(&keys, exceptions).await,
             Err(error) => Err(error),
         };
         match worked {
-            Err(Error::BadData(message)) if !keys.is_empty() => {
-                Ok(Pass::Refused { users: keys, message })
+            Err(error @ Error::Contended(_)) if started.elapsed() > BRIEF_WAIT => Err(error),
+            Err(error @ (Error::BadData(_) | Error::Contended(_))) if !keys.is_empty() => {
+                Ok(Pass::Spoiled { job, left, users: keys, error })
             }
             other => other,
         }

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use postgres_from_row::FromRow;
+use strum::VariantArray;
 
 use super::{Hint, Job, Jobs, Kind, timing};
 use crate::db::{Session, Sql, sql};
@@ -10,22 +11,26 @@ use crate::ids::JobId;
 use crate::points::sweep;
 use crate::schema::LockSpace;
 use crate::time::Time;
-use crate::{Call, Result, limits};
+use crate::{Call, Error, Result, limits};
 
-pub(crate) fn create(kind: Kind, due_at: Time, max_targets: Option<i64>) -> Sql {
-    sql!(
-        "INSERT INTO perks.jobs (kind, due_at, max_targets) VALUES ($1, $2, $3)
+/// Due now, unless it is given a time.
+pub(crate) async fn create(tx: &mut Session, kind: Kind, due_at: Option<Time>) -> Result<Job> {
+    let insert = sql!(
+        "INSERT INTO perks.jobs (kind, due_at) VALUES ($1, coalesce($2, perks.now()))
          RETURNING *, perks.now()",
         kind,
         due_at,
-        max_targets,
-    )
+    );
+    tx.query(insert).await?.one()
 }
 
-pub(crate) fn create_now(kind: Kind) -> Sql {
+/// Stores a waiting job's time and limit.
+pub(crate) fn replan(job: &Job) -> Sql {
     sql!(
-        "INSERT INTO perks.jobs (kind, due_at) VALUES ($1, perks.now()) RETURNING *, perks.now()",
-        kind
+        "UPDATE perks.jobs SET due_at = $2, max_targets = $3 WHERE id = $1",
+        job.id,
+        job.due_at,
+        job.max_targets
     )
 }
 
@@ -33,7 +38,7 @@ pub(crate) fn create_now(kind: Kind) -> Sql {
 pub(crate) async fn lock(tx: &mut Session, id: JobId) -> Result<Job> {
     tx.defer(LockSpace::Job.exclusive(id.0));
     let read = sql!("SELECT *, perks.now() FROM perks.jobs WHERE id = $1 FOR NO KEY UPDATE", id);
-    tx.query(read).await?.one()
+    tx.query(read).await?.optional()?.ok_or(Error::NotFound("job"))
 }
 
 pub(crate) fn pause(id: JobId, reason: Option<String>) -> Sql {
@@ -53,16 +58,14 @@ pub(crate) fn resume(id: JobId) -> Sql {
 }
 
 /// Whoever is still in a chunk or has failed then counts as skipped.
-pub(crate) fn cancel(id: JobId) -> Sql {
-    sql!(
-        "WITH cancelled AS (
-             UPDATE perks.jobs
-             SET state = 'cancelled', ended_at = perks.now(), paused = false, pause_reason = NULL
-             WHERE id = $1 AND ended_at IS NULL
-         )
-         UPDATE perks.job_exceptions SET status = 'skipped' WHERE job_id = $1 AND status = 'failed'",
+pub(crate) fn cancel(tx: &mut Session, id: JobId) {
+    tx.defer(sql!(
+        "UPDATE perks.jobs
+         SET state = 'cancelled', ended_at = perks.now(), paused = false, pause_reason = NULL
+         WHERE id = $1 AND ended_at IS NULL",
         id,
-    )
+    ));
+    tx.defer(dismiss_failures(id));
 }
 
 pub(crate) fn dismiss_failures(id: JobId) -> Sql {
@@ -147,14 +150,19 @@ impl Jobs {
     }
 
     pub(super) async fn daily(&self) -> Result<()> {
-        self.wake_open_jobs().await?;
-        sweep::start(self, &Call::by("schedule")).await.map(drop)
+        let woken = self.wake_open_jobs().await;
+        sweep::start(self, &Call::by("schedule")).await.and(woken)
     }
 
-    /// Catches every job whose schedule was lost.
+    /// Catches every job whose schedule was lost. One that only waits for an operator is left alone.
     async fn wake_open_jobs(&self) -> Result<()> {
         let open =
-            sql!("SELECT *, perks.now() FROM perks.jobs WHERE ended_at IS NULL AND NOT paused");
+            sql!(
+            "SELECT *, perks.now() FROM perks.job_tallies
+             WHERE ended_at IS NULL AND NOT paused AND (todo > 0 OR failed = 0 OR fewest_retries < $1 OR NOT kind = ANY($2))",
+            limits::AUTOMATIC_RETRIES,
+            Kind::VARIANTS.iter().copied().filter(|kind| kind.waits_for_failures()).collect::<Vec<_>>(),
+        );
         for job in self.db.query(open).await?.all::<Job>()? {
             self.arm(&job).await?;
             self.nudge(&job).await;

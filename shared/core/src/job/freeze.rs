@@ -3,13 +3,15 @@
 
 use chrono::TimeDelta;
 
-use super::{Job, Jobs, Kind, control};
-use crate::db::{Session, sql};
+use super::{Job, Jobs, Kind, State, control};
+use crate::db::{Session, Sql, sql};
 use crate::ids::{JobId, UserKey};
 use crate::schema::LockSpace;
-use crate::{Result, limits};
+use crate::{Error, Result, limits};
 
 const LATE_AFTER: TimeDelta = TimeDelta::minutes(2);
+/// Just inside a function's longest life. A query that takes longer would be run again for ever.
+const TIME_LIMIT: std::time::Duration = std::time::Duration::from_secs(14 * 60);
 
 /// Cuts keys, in order, into chunks of bounded weight. A user who outweighs a chunk gets their own.
 #[derive(Default)]
@@ -43,24 +45,30 @@ impl Jobs {
         ));
         tx.commit().await?;
 
-        match self.store_chunks(job.id).await {
+        let too_slow =
+            || Err(Error::Internal("its users could not be read within 14 minutes".into()));
+        match tokio::time::timeout(TIME_LIMIT, self.store_chunks(job.id))
+            .await
+            .unwrap_or_else(|_| too_slow())
+        {
             Err(error) if !error.is_passing() => self.pause_for(job.id, &error).await,
             outcome => outcome,
         }
     }
 
     /// For a fault that trying again will not mend, such as a view that was dropped.
-    pub(super) async fn pause_for(&self, id: JobId, error: &crate::Error) -> Result<()> {
+    pub(super) async fn pause_for(&self, id: JobId, error: &Error) -> Result<()> {
         tracing::error!(metric = "JobsStuck", %error, "the job paused itself");
         self.db.query(control::pause(id, Some(error.to_string()))).await.map(drop)
     }
 
     async fn store_chunks(&self, id: JobId) -> Result<()> {
         let mut tx = self.db.begin_scan();
+        tx.defer(Sql::script("SET LOCAL statement_timeout = '15min'"));
         let [alone, job] =
             tx.flight([LockSpace::Freeze.try_exclusive(id.0), Job::read(id)]).await?;
         let job: Job = job.one()?;
-        if !alone.value::<bool>()? || job.state != super::State::Freezing {
+        if !alone.value::<bool>()? || job.state != State::Freezing {
             return Ok(());
         }
 

@@ -12,7 +12,19 @@ use crate::settings::Clock;
 use crate::user::User;
 use crate::{Result, campaign, ledger_migration};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ToSql, FromSql, Serialize, Deserialize, ToSchema)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    ToSql,
+    FromSql,
+    Serialize,
+    Deserialize,
+    ToSchema,
+    strum::VariantArray,
+)]
 #[serde(rename_all = "snake_case")]
 #[schema(as = JobKind)]
 #[postgres(name = "job_kind", rename_all = "snake_case", allow_mismatch)]
@@ -39,7 +51,7 @@ impl Kind {
 
     /// Whether users who keep failing hold the job open until somebody retries or dismisses them.
     pub(super) fn waits_for_failures(self) -> bool {
-        matches!(self, Self::Grant | Self::RevokeCampaign)
+        matches!(self, Self::Grant | Self::RevokeCampaign | Self::Recall)
     }
 }
 

@@ -24,7 +24,7 @@ use tracing::Instrument;
 
 pub(crate) use self::chunk::Exception;
 pub use self::kinds::Kind;
-pub use self::report::{Report, report};
+pub use self::report::{Report, report, resume};
 use crate::db::{Sql, sql};
 use crate::ids::JobId;
 use crate::time::Time;

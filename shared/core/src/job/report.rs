@@ -5,10 +5,11 @@ use postgres_from_row::FromRow;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::control::{self, Retry};
 use super::{Kind, State};
 use crate::db::{Sql, sql};
 use crate::ids::JobId;
-use crate::{Db, Error, Result};
+use crate::{Call, Db, Error, Jobs, Result, admin_log};
 
 #[derive(Clone, Debug, FromRow, Serialize, Deserialize, ToSchema)]
 #[schema(as = JobReport)]
@@ -42,4 +43,17 @@ impl Report {
 
 pub async fn report(db: &Db, id: JobId) -> Result<Report> {
     db.query(Report::read(id)).await?.optional()?.ok_or(Error::NotFound("job"))
+}
+
+/// Gets a job going that has paused itself or has failed for some users.
+pub async fn resume(jobs: &Jobs, call: &Call, id: JobId) -> Result<Report> {
+    let mut tx = jobs.db.begin_call(call);
+    let job = Some(control::lock(&mut tx, id).await?).filter(|job| !job.has_ended());
+    if job.is_some() {
+        tx.defer(control::retry_failures(id, Retry::All));
+        tx.defer(control::resume(id));
+    }
+    tx.defer(admin_log::entry(call, "job.resume", id, &serde_json::json!({})));
+    let report = tx.query(Report::read(id)).await?.one()?;
+    jobs.finish_with(tx, job, report).await
 }

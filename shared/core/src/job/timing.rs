@@ -5,7 +5,6 @@ use chrono::{DurationRound, TimeDelta};
 
 use crate::time::Time;
 
-const MINUTE: TimeDelta = TimeDelta::minutes(1);
 /// How far ahead a schedule must be to be sure of firing, and how early a job is woken.
 const LEAD: TimeDelta = TimeDelta::minutes(2);
 /// Watchdog times lie on this grid, so the chains that repeated hints start merge into one.
@@ -15,7 +14,7 @@ pub const STALLED_AFTER: TimeDelta = TimeDelta::seconds(90);
 
 /// The schedule that will start a job, unless it is due too soon for one.
 pub fn early_start(due: Time, now: Time) -> Option<Time> {
-    (due - LEAD).duration_trunc(MINUTE).ok().filter(|&start| start >= now + LEAD)
+    Time::from_timestamp((due - LEAD).timestamp() / 60 * 60, 0).filter(|&start| start >= now + LEAD)
 }
 
 /// The watchdog's next visit.
@@ -26,6 +25,13 @@ pub fn next_watch(now: Time) -> Time {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    const MINUTE: TimeDelta = TimeDelta::minutes(1);
+
+    #[test]
+    fn a_time_centuries_ahead_is_simply_far_off() {
+        assert!(early_start("2926-01-01T00:00:00Z".parse().unwrap(), Time::UNIX_EPOCH).is_some());
+    }
 
     #[test]
     fn schedules_are_whole_minutes_well_ahead_and_early_enough() {

@@ -65,7 +65,8 @@ pub async fn take(jobs: &Jobs, call: &Call, step: Step) -> Result<Status> {
         (Step::Convert(totals), Phase::Importing, _) => {
             check_totals(&mut tx, totals).await?;
             tx.defer(sql!("UPDATE perks.settings SET phase = 'converting'"));
-            Some(start(&mut tx, Kind::Convert).await?)
+            resume_held_up(jobs, &mut tx).await?;
+            Some(control::create(&mut tx, Kind::Convert, None).await?)
         }
         (Step::Begin | Step::Convert(_), ..)
         | (_, Phase::None | Phase::Importing, _)
@@ -77,7 +78,7 @@ pub async fn take(jobs: &Jobs, call: &Call, step: Step) -> Result<Status> {
             tx.defer(control::pause(job.id, None));
             None
         }
-        (Step::Resume, _, None) => Some(start(&mut tx, Kind::Convert).await?),
+        (Step::Resume, _, None) => Some(control::create(&mut tx, Kind::Convert, None).await?),
         (Step::Resume, _, Some(job)) => {
             tx.defer(control::retry_failures(job.id, Retry::All));
             tx.defer(control::resume(job.id));
@@ -87,8 +88,8 @@ pub async fn take(jobs: &Jobs, call: &Call, step: Step) -> Result<Status> {
             return Err(Refusal::ConversionUnfinished.into());
         }
         (Step::Reconcile, _, earlier) => {
-            earlier.into_iter().for_each(|job| tx.defer(control::cancel(job.id)));
-            Some(start(&mut tx, Kind::Reconcile).await?)
+            earlier.into_iter().for_each(|job| control::cancel(&mut tx, job.id));
+            Some(control::create(&mut tx, Kind::Reconcile, None).await?)
         }
         (Step::Activate(activation), ..) => {
             activate(&mut tx, &now, activation).await.map(|()| None)?
@@ -99,8 +100,17 @@ pub async fn take(jobs: &Jobs, call: &Call, step: Step) -> Result<Status> {
     jobs.finish_with(tx, to_run, status).await
 }
 
-async fn start(tx: &mut Session, kind: Kind) -> Result<Job> {
-    tx.query(control::create_now(kind)).await?.one()
+/// The jobs that paused themselves because points could not change go on from their schedules.
+async fn resume_held_up(jobs: &Jobs, tx: &mut Session) -> Result<()> {
+    let held_up = sql!(
+        "SELECT *, perks.now() FROM perks.jobs WHERE pause_reason = $1",
+        Refusal::LedgerImporting.to_string()
+    );
+    for job in tx.query(held_up).await?.all::<Job>()? {
+        tx.defer(control::resume(job.id));
+        jobs.arm(&job).await?;
+    }
+    Ok(())
 }
 
 /// An import that was cut off cannot pass this.
@@ -137,8 +147,13 @@ async fn activate(tx: &mut Session, status: &Status, activation: &Activation) ->
          ) IS NOT true",
         status.reconciliation.as_ref().map(|job| job.due_at),
     );
-    match tx.query(unconverted).await?.value()? {
-        0 if status.mismatches == Some(0) => {}
+    let imported_since = sql!(
+        "SELECT FROM perks.ledger WHERE arrived_at > $1 AND actor <> 'bridge' LIMIT 1",
+        status.reconciliation.as_ref().map(|job| job.due_at),
+    );
+    let [unconverted, imported_since] = tx.flight([unconverted, imported_since]).await?;
+    match unconverted.value()? {
+        0 if status.mismatches == Some(0) && imported_since.is_empty() => {}
         0 => return Err(Refusal::NotReconciled.into()),
         wallets => return Err(Refusal::WalletsUnconverted(wallets).into()),
     }

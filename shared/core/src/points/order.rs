@@ -62,10 +62,10 @@ impl Order {
             match entry.kind {
                 EntryKind::Earn => {
                     order.earned += entry.amount;
-                    order.earn = Some(entry.id);
+                    order.earn = order.earn.or(Some(entry.id));
                     // An old credit of no stated kind may have been a refund, and must not be paid twice.
                     refunded += if entry.kind_assumed { entry.amount } else { 0 };
-                    order.lot = entry.moves.first().map(|credit| credit.lot);
+                    order.lot = order.lot.or(entry.moves.first().map(|credit| credit.lot));
                 }
                 EntryKind::Use if entry.legacy_id.is_some() => {
                     order.usages.push(Usage {

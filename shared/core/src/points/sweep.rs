@@ -5,7 +5,7 @@ use serde_json::json;
 use super::load::{self, Lots};
 use super::store;
 use crate::db::{Session, Sql, sql};
-use crate::job::{Exception, Job, Kind, Report, control};
+use crate::job::{Exception, Kind, Report, control};
 use crate::ledger_migration::Phase;
 use crate::settings::Clock;
 use crate::user::User;
@@ -14,7 +14,7 @@ use crate::{Call, Jobs, Result, admin_log};
 /// Safe beside another: whichever reaches a wallet first books it, and the other finds nothing.
 pub async fn start(jobs: &Jobs, call: &Call) -> Result<Report> {
     let mut tx = jobs.db.begin_call(call);
-    let job: Job = tx.query(control::create_now(Kind::Sweep)).await?.one()?;
+    let job = control::create(&mut tx, Kind::Sweep, None).await?;
     tx.defer(admin_log::entry(call, "points.sweep", job.id, &json!({})));
     let report = tx.query(Report::read(job.id)).await?.one()?;
     jobs.finish_with(tx, Some(job), report).await

@@ -167,7 +167,7 @@ impl Wallet {
         if let Some(lot) = order.lot.or(converted.map(|lot| LotId(lot.number))) {
             let own = owed.min(self.lot(lot).remaining);
             moves.extend((own > 0).then(|| self.take(lot, own)));
-            waived = (owed - own).min(self.lot(lot).expired - order.waived);
+            waived = (owed - own).min(self.lot(lot).expired - order.waived).max(0);
             owed -= own + waived;
         }
         let others = self.take_in_spending_order(owed, self.now);
