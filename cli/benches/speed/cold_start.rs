@@ -113,7 +113,7 @@ pub async fn against_node() {
     node.args(["--eval", NODE])
         .env_clear()
         .env("PATH", std::env::var("PATH").unwrap())
-        .env("NODE_PATH", "/usr/share/nodejs");
+        .env("NODE_PATH", std::env::var("NODE_PATH").expect("set NODE_PATH to where `pg` is"));
     node.env("PORT", secured.port.to_string()).env("SSL_CERT_FILE", secured.trusted_roots());
     let (node_ms, node_mib) = start(node, json!({})).await;
 

@@ -5,7 +5,7 @@ SELECT number AS chunk, ARRAY(
     SELECT key FROM unnest(CASE WHEN $4 THEN todo END || CASE WHEN $5 THEN done END) AS key
     WHERE (number > $2 OR key > $3)
       AND ($7::boolean IS NULL OR $7 = ((
-          SELECT true FROM perks.revocations WHERE user_key = key AND campaign_id + 0 = $8::bigint
+          SELECT true FROM perks.revocations WHERE user_key = key AND coalesce(campaign_id, 0) = $8::bigint
       ) IS NOT NULL))
     ORDER BY key LIMIT $6
 ) AS keys

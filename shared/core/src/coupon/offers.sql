@@ -8,7 +8,7 @@ CROSS JOIN LATERAL (
                SELECT true FROM perks.revocations WHERE user_key = users.key AND gift_number = number
            ) IS NOT NULL) FILTER (WHERE gifts.serial = coupons.serial) AS own_revoked
     FROM perks.gifts
-    -- The sum keeps the planner on the user's few gifts and off the batch's many.
-    WHERE gifts.user_key = users.key AND gifts.batch_id + 0 = coupons.batch_id
+    -- `coalesce` keeps the planner on the user's few gifts and off the index of all redemptions.
+    WHERE gifts.user_key = users.key AND coalesce(gifts.batch_id, 0) = coupons.batch_id
 ) AS own
 WHERE folded = $2
