@@ -3,7 +3,8 @@
 use chrono::{DateTime, Utc};
 use postgres_from_row::FromRow;
 use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
+use utoipa::openapi::{ObjectBuilder, RefOr, Schema};
+use utoipa::{PartialSchema, ToSchema, schema};
 
 use crate::access::billing::PaidUntil;
 use crate::db::sql;
@@ -15,22 +16,44 @@ use crate::time::Time;
 use crate::values::UserId;
 use crate::{Db, Error, Result};
 
-#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Event {
     pub at: DateTime<Utc>,
     #[serde(flatten)]
     pub what: What,
 }
 
+/// Each kind of [`What`] with `at` added, since client generators cannot read `allOf` around `oneOf`.
+impl PartialSchema for Event {
+    fn schema() -> RefOr<Schema> {
+        let at = ObjectBuilder::new().property("at", schema!(DateTime<Utc>)).required("at").build();
+        let mut schema = What::schema();
+        if let RefOr::T(Schema::OneOf(kinds)) = &mut schema {
+            for kind in &mut kinds.items {
+                if let RefOr::T(Schema::AllOf(parts)) = kind {
+                    parts.items.push(at.clone().into());
+                }
+            }
+        }
+        schema
+    }
+}
+
+impl ToSchema for Event {
+    fn schemas(schemas: &mut Vec<(String, RefOr<Schema>)>) {
+        What::schemas(schemas);
+    }
+}
+
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum What {
     /// The host changed the billing facts to these.
-    Billing(Facts),
-    Gift(Gift),
+    Billing(#[schema(inline)] Facts),
+    Gift(#[schema(inline)] Gift),
     /// This gift was revoked.
-    Revocation(Gift),
-    Points(LedgerEntry),
+    Revocation(#[schema(inline)] Gift),
+    Points(#[schema(inline)] LedgerEntry),
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]

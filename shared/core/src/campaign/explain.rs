@@ -50,6 +50,7 @@ pub enum Explanation {
         /// True.
         target: bool,
         #[serde(flatten)]
+        #[schema(inline)]
         grant: Grant,
     },
     NotATarget {
