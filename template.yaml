@@ -170,6 +170,7 @@ Resources:
   # ---- API ----
   # Written out, because SAM's own API resource cannot make an authorizer optional. It comes
   # first, because `sam local start-api` decides how to read routes by the first resource that it meets.
+  # Integrations spell out the function's ARN, because it cannot follow `.Arn` there.
 
   Api:
     Type: AWS::ApiGatewayV2::Api
@@ -214,7 +215,7 @@ Resources:
     Properties:
       ApiId: !Ref Api
       IntegrationType: AWS_PROXY
-      IntegrationUri: !Sub arn:${AWS::Partition}:apigateway:${AWS::Region}:lambda:path/2015-03-31/functions/${AppApi.Arn}/invocations
+      IntegrationUri: !Sub arn:${AWS::Partition}:lambda:${AWS::Region}:${AWS::AccountId}:function:${AppApi}
       PayloadFormatVersion: "2.0"
 
   AppApiPermission:
@@ -230,7 +231,7 @@ Resources:
     Properties:
       ApiId: !Ref Api
       IntegrationType: AWS_PROXY
-      IntegrationUri: !Sub arn:${AWS::Partition}:apigateway:${AWS::Region}:lambda:path/2015-03-31/functions/${AdminApi.Arn}/invocations
+      IntegrationUri: !Sub arn:${AWS::Partition}:lambda:${AWS::Region}:${AWS::AccountId}:function:${AdminApi}
       PayloadFormatVersion: "2.0"
 
   AdminApiPermission:
@@ -290,7 +291,7 @@ Resources:
     Properties:
       ApiId: !Ref Api
       IntegrationType: AWS_PROXY
-      IntegrationUri: !Sub arn:${AWS::Partition}:apigateway:${AWS::Region}:lambda:path/2015-03-31/functions/${CouponRedeem.Arn}/invocations
+      IntegrationUri: !Sub arn:${AWS::Partition}:lambda:${AWS::Region}:${AWS::AccountId}:function:${CouponRedeem}
       PayloadFormatVersion: "2.0"
 
   CouponRedeemPermission:

@@ -113,7 +113,7 @@ async fn every_route_reaches_the_function_that_serves_it() {
             text(&route["Target"]["!Sub"]).replace("integrations/${", "").replace('}', "");
         let uri = template.properties(&integration)["IntegrationUri"].to_string();
         let (_, router) =
-            routers.iter().find(|(id, _)| uri.contains(&format!("${{{id}.Arn}}"))).unwrap();
+            routers.iter().find(|(id, _)| uri.contains(&format!(":function:${{{id}}}"))).unwrap();
 
         let function = World { router: perks_api::with_fallback(router.clone()), ..world.clone() };
         let answer = function
