@@ -9,6 +9,13 @@ CREATE TABLE perks.users (
     free_micros bigint NOT NULL DEFAULT 0,
     gift_count integer NOT NULL DEFAULT 0,
 
+    -- Owned by Perks: the wallet, and how much of the old ledger it has still to convert.
+    lot_count integer NOT NULL DEFAULT 0,
+    debt bigint NOT NULL DEFAULT 0,
+    unconverted_sum bigint NOT NULL DEFAULT 0,
+    unconverted_rows integer NOT NULL DEFAULT 0,
+    has_old_rows boolean NOT NULL DEFAULT false,
+
     -- Owned by the host's billing. "Forever" is stored as 9999-12-31.
     organization boolean NOT NULL DEFAULT false,
     closed boolean NOT NULL DEFAULT false,
@@ -20,7 +27,13 @@ CREATE TABLE perks.users (
     id text COLLATE "C" NOT NULL UNIQUE,
     label text,
 
-    CONSTRAINT nothing_is_negative CHECK (free_micros >= 0)
+    -- The first unconverted entry, and the earliest time of any, which bounds the search for them.
+    unconverted_from bigint,
+    unconverted_since timestamptz,
+    -- When the user last tried a code, up to the rate limit's count.
+    redeem_attempts timestamptz[],
+
+    CONSTRAINT nothing_is_negative CHECK (least(free_micros, debt) >= 0)
 ) WITH (fillfactor = 45);
 
 CREATE INDEX users_by_label ON perks.users ((lower(label) COLLATE "C")) WHERE label IS NOT NULL;

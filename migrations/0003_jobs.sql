@@ -1,4 +1,4 @@
-CREATE TYPE perks.job_kind AS ENUM ('grant', 'revoke_campaign');
+CREATE TYPE perks.job_kind AS ENUM ('grant', 'revoke_campaign', 'sweep', 'recall', 'convert', 'reconcile');
 CREATE TYPE perks.job_state AS ENUM ('waiting', 'freezing', 'running', 'done', 'cancelled');
 
 CREATE TABLE perks.jobs (

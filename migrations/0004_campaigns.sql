@@ -31,33 +31,3 @@ CREATE TABLE perks.campaigns (
     revoke_reason text,
     CONSTRAINT revoke_says_who_and_why CHECK (num_nulls(revoke_job_id, revoked_by, revoke_reason) IN (0, 3))
 );
-
--- Everything that a user was given, numbered in the order given. The one index finds a user's gifts
--- and makes a second grant from a campaign impossible; a campaign's grants are found through its chunks.
-CREATE TABLE perks.gifts (
-    user_key bigint NOT NULL,
-    campaign_id bigint,
-    given_at timestamptz NOT NULL,
-    length_micros bigint NOT NULL,
-    access_before timestamptz,
-    access_after timestamptz,
-    number integer NOT NULL,
-    reward jsonb NOT NULL,
-    -- Who gave a support gift, and why.
-    actor text,
-    reason text,
-    CONSTRAINT one_grant_per_user UNIQUE (user_key, campaign_id)
-);
-
-CREATE TABLE perks.revocations (
-    user_key bigint NOT NULL,
-    campaign_id bigint,
-    revoked_at timestamptz NOT NULL,
-    removed_micros bigint NOT NULL,
-    gift_number integer NOT NULL,
-    actor text NOT NULL,
-    reason text NOT NULL,
-    PRIMARY KEY (user_key, gift_number)
-);
-
-CREATE INDEX revocations_by_campaign ON perks.revocations (campaign_id) WHERE campaign_id IS NOT NULL;

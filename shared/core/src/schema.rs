@@ -11,10 +11,10 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../../../migrations/0002_users.sql"),
     include_str!("../../../migrations/0003_jobs.sql"),
     include_str!("../../../migrations/0004_campaigns.sql"),
-    include_str!("../../../migrations/0005_points.sql"),
-    include_str!("../../../migrations/0006_coupons.sql"),
-    include_str!("../../../migrations/0007_ledger_migration.sql"),
-    include_str!("../../../migrations/0008_sessions.sql"),
+    include_str!("../../../migrations/0005_gifts.sql"),
+    include_str!("../../../migrations/0006_points.sql"),
+    include_str!("../../../migrations/0007_coupons.sql"),
+    include_str!("../../../migrations/0008_ledger_migration.sql"),
 ];
 
 const APP_ROLE_EXISTS: &str = "SELECT FROM pg_roles WHERE rolname = 'perks_app'";
@@ -37,11 +37,6 @@ impl LockSpace {
 
     pub fn shared(self, id: i64) -> Sql {
         sql!("SELECT pg_advisory_xact_lock_shared($1, $2)", self as i32, id as i32)
-    }
-
-    /// The same as text, to go in one message with `BEGIN`.
-    pub fn shared_in_script(self, id: i64) -> String {
-        format!("SELECT pg_advisory_xact_lock_shared({}, {})", self as i32, id as i32)
     }
 
     /// Returns whether the lock was free.

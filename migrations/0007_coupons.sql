@@ -1,8 +1,3 @@
-ALTER TYPE perks.job_kind ADD VALUE 'recall';
-
--- When the user last tried a code, up to the rate limit's count.
-ALTER TABLE perks.users ADD redeem_attempts timestamptz[];
-
 CREATE TABLE perks.batches (
     id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     -- Raised by whatever changes which codes work, so that a redemption can tell that it has.
@@ -68,6 +63,13 @@ CREATE TABLE perks.recalls (
 
 CREATE INDEX recalls_by_batch ON perks.recalls (batch_id);
 
--- A redemption is a gift.
-ALTER TABLE perks.gifts ADD batch_id bigint, ADD serial integer;
-CREATE UNIQUE INDEX one_redemption_per_user ON perks.gifts (batch_id, serial, user_key) WHERE batch_id IS NOT NULL;
+-- Takes a batch's lock, shared, and says whether the batch is still at this version. It is a function
+-- so that one statement can look after it has won the lock, which only READ COMMITTED allows.
+CREATE FUNCTION perks.hold_batch(lock_space integer, batch bigint, known_version bigint)
+RETURNS boolean LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM set_config('lock_timeout', '1s', true), pg_advisory_xact_lock_shared(lock_space, batch::integer);
+    RETURN current_setting('transaction_isolation') = 'read committed'
+        AND EXISTS (SELECT FROM perks.batches WHERE id = batch AND version = known_version);
+END
+$$;

@@ -1,17 +1,3 @@
-ALTER TYPE perks.job_kind ADD VALUE 'sweep';
-
-ALTER TABLE perks.settings ADD default_expiry_days bigint CHECK (default_expiry_days > 0);
-CREATE OR REPLACE VIEW perks.clock AS SELECT perks.now(), * FROM perks.settings;
-
-ALTER TABLE perks.users
-    ADD debt bigint NOT NULL DEFAULT 0,
-    ADD lot_count integer NOT NULL DEFAULT 0,
-    DROP CONSTRAINT nothing_is_negative,
-    ADD CONSTRAINT nothing_is_negative CHECK (least(free_micros, debt) >= 0);
-
-ALTER TABLE perks.gifts ADD lot_number integer;
-ALTER TABLE perks.revocations ADD removed_points bigint NOT NULL DEFAULT 0;
-
 -- What is left of each credit, numbered per user in the order made.
 CREATE TABLE perks.lots (
     user_key bigint NOT NULL,
@@ -26,6 +12,11 @@ CREATE TABLE perks.lots (
     live boolean NOT NULL,
     -- Of a revoked gift: whatever is refunded into it is taken back.
     revoked boolean NOT NULL DEFAULT false,
+    -- It holds points from the old ledger: from this credit, less what old debits took. Those have
+    -- no moves, as an entry is never updated.
+    converted boolean NOT NULL DEFAULT false,
+    legacy_entry_id bigint,
+    old_debits bigint NOT NULL DEFAULT 0,
     PRIMARY KEY (user_key, number),
     CONSTRAINT remainder_is_sound CHECK (remaining >= 0 AND live = (remaining > 0))
 ) WITH (fillfactor = 80);
@@ -34,7 +25,11 @@ CREATE INDEX live_lots ON perks.lots (user_key, number) WHERE live;
 
 -- Lots with the expiry that is in force. Everything reads them through this.
 CREATE VIEW perks.dated_lots AS
-SELECT user_key, number, original, remaining, expired, created_at, expires_at, live, revoked
+SELECT user_key, number, original, remaining, expired, created_at,
+       CASE WHEN converted
+            THEN (SELECT legacy_expires_at FROM perks.settings WHERE lots.created_at <= activated_at)
+            ELSE expires_at END AS expires_at,
+       live, revoked, converted, legacy_entry_id, old_debits
 FROM perks.lots;
 
 CREATE TYPE perks.entry_kind AS ENUM ('EARN', 'USE', 'REFUND', 'EXPIRED', 'CLAWBACK');
@@ -53,8 +48,14 @@ CREATE TABLE perks.ledger (
     -- the moves of its USE entry, so they are written with it and never updated.
     moves jsonb,
     actor text,
-    reason text
+    reason text,
+
+    -- Of a row from the old ledger. One that had no kind was given one by its sign.
+    legacy_id text COLLATE "C",
+    arrived_at timestamptz,
+    kind_assumed boolean
 );
 
 CREATE INDEX ledger_by_user ON perks.ledger (user_key, created_at, id);
 CREATE INDEX ledger_by_order ON perks.ledger (user_key, order_id) WHERE order_id IS NOT NULL;
+CREATE UNIQUE INDEX ledger_by_legacy_id ON perks.ledger (legacy_id) WHERE legacy_id IS NOT NULL;
