@@ -194,7 +194,7 @@ fn describe(campaign: &Campaign, zone: Tz) -> String {
         ("Paused because", campaign.pause_reason.clone().unwrap_or_default()),
         ("Reward", campaign.reward.to_string()),
         ("Audience", words::audience(&campaign.audience, zone)),
-        ("Start", format!("{} {zone}", words::time(campaign.scheduled_at, zone))),
+        ("Start", words::zoned(campaign.scheduled_at, zone)),
         ("Targets", campaign.produced_at.map_or_else(String::new, |_| number(counts.targets))),
         ("Granted", if_any(counts.completed)),
         ("Pending", if_any(counts.pending)),
@@ -220,8 +220,8 @@ fn explain(explanation: &Explanation, zone: Tz) -> String {
         Explanation::NotATarget { detail, .. } => format!("Not a target: {detail}."),
         Explanation::Target { grant, .. } => facts([
             ("Status", grant.status.to_string()),
-            ("Access before", words::time(grant.before, zone)),
-            ("Access after", words::time(grant.after, zone)),
+            ("Access before", words::zoned(grant.before, zone)),
+            ("Access after", words::zoned(grant.after, zone)),
             ("Last failure", grant.last_failed_message.clone().unwrap_or_default()),
         ]),
     }

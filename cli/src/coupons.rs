@@ -193,12 +193,7 @@ fn describe_code(found: &CouponDetail, zone: Tz) -> String {
         ("Reward", found.batch.reward.to_string()),
         ("Redeemed", format!("{} of {}", found.coupon.redeemed, found.coupon.max_redemptions)),
         ("By", found.user_id.clone().unwrap_or_default()),
-        (
-            "At",
-            found
-                .redeemed_at
-                .map_or_else(String::new, |at| format!("{} {zone}", words::time(at, zone))),
-        ),
+        ("At", words::zoned(found.redeemed_at, zone)),
         (
             "Recalled because",
             found.recalls.last().map(|recall| recall.reason.clone()).unwrap_or_default(),

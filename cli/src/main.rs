@@ -2,7 +2,8 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-#[tokio::main]
+// As in a function: a request and its database connection then never wait for another thread.
+#[tokio::main(flavor = "current_thread")]
 async fn main() -> ExitCode {
     match perks::Command::parse().run().await {
         Ok(()) => ExitCode::SUCCESS,

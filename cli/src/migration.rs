@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use futures_util::TryStreamExt;
+use perks_core::job::Kind;
 use perks_core::ledger_migration::{Status, TroubledWallet};
 use perks_core::words::number;
 use serde_json::json;
@@ -76,13 +77,10 @@ pub async fn run(Args { step, output }: Args) -> Result<()> {
         }
     };
 
-    let jobs = [("Converting", &status.conversion), ("Reconciling", &status.reconciliation)];
-    let running = jobs.into_iter().find_map(|(label, job)| {
-        Some((label, job.as_ref().filter(|job| job.ended_at.is_none())?.id))
-    });
     let mut outcome = Ok(());
-    if let Some((label, job)) = running.filter(|_| follow) {
-        outcome = progress::follow_job(&client, label, Some(job)).await;
+    if let Some(job) = status.open_job().filter(|_| follow) {
+        let label = if job.kind == Kind::Convert { "Converting" } else { "Reconciling" };
+        outcome = progress::follow_job(&client, label, Some(job.id)).await;
         status = client.get(&PATH).await?;
     }
     output.print(&status, describe)?;

@@ -10,7 +10,7 @@ use perks_core::job::Report;
 
 use crate::client::Client;
 
-pub const POLL: Duration = Duration::from_millis(200);
+const POLL: Duration = Duration::from_millis(200);
 
 pub fn bar(label: &'static str, length: u64) -> ProgressBar {
     let style =
@@ -30,16 +30,12 @@ pub fn counter(label: &'static str) -> ProgressBar {
 /// Follows a campaign until it ends or needs somebody.
 pub async fn follow(client: &Client, mut campaign: Campaign) -> Result<Campaign> {
     let bar = bar("Granting", 1);
-    loop {
+    while campaign.is_moving() {
         let counts = campaign.counts;
         let (label, left) = match campaign.status {
-            _ if campaign.paused => return Ok(campaign),
-            Status::Reserved | Status::Producing => ("Starting", 1),
-            Status::Produced if counts.pending > 0 || counts.failed == 0 => {
-                ("Granting", counts.pending)
-            }
-            Status::Revoking if campaign.failed_revocations == 0 => ("Revoking", counts.completed),
-            _ => return Ok(campaign),
+            Status::Produced => ("Granting", counts.pending),
+            Status::Revoking => ("Revoking", counts.completed),
+            _ => ("Starting", 1),
         };
         let length = counts.targets.max(1);
         bar.set_message(label);
@@ -48,6 +44,7 @@ pub async fn follow(client: &Client, mut campaign: Campaign) -> Result<Campaign>
         tokio::time::sleep(POLL).await;
         campaign = client.get(&["admin", "campaigns", &campaign.id.to_string()]).await?;
     }
+    Ok(campaign)
 }
 
 /// Follows a job, if there is one, until it has been through all its users.

@@ -44,17 +44,14 @@ pub async fn run(Args { action, output }: Args) -> Result<()> {
         Action::Show { id } => {
             let profile: Profile = client.get(&["admin", "users", &id]).await?;
             let points: Balance = client.get(&["admin", "users", &id, "points"]).await?;
-            let zoned = |time: Option<_>| {
-                time.map_or_else(String::new, |_| format!("{} {zone}", words::time(time, zone)))
-            };
             output.print(&json!({ "user": profile, "points": points }), |_| {
                 facts([
                     ("User", id.clone()),
                     ("Label", profile.summary.label.clone().unwrap_or_default()),
                     ("Tier", profile.standing.tier.to_string()),
-                    ("Access until", zoned(profile.standing.access_until)),
+                    ("Access until", words::zoned(profile.standing.access_until, zone)),
                     ("Points", number(points.balance - points.debt)),
-                    ("Next expiry", zoned(points.next_expiry)),
+                    ("Next expiry", words::zoned(points.next_expiry, zone)),
                 ])
             })
         }

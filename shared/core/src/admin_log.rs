@@ -57,10 +57,5 @@ pub async fn record_export(db: &Db, call: &Call, export: Export) -> Result<Expor
 
 /// Newest first.
 pub async fn list(db: &Db, paging: &Paging) -> Result<Page<LogEntry>> {
-    let entries = sql!(
-        "SELECT * FROM perks.admin_log WHERE id < $1 ORDER BY id DESC LIMIT $2",
-        paging.after()?.unwrap_or(i64::MAX),
-        paging.fetch(),
-    );
-    Ok(paging.page(db.query(entries).await?.all()?, |entry: &LogEntry| entry.id))
+    paging.newest_first(db, "admin_log", |entry: &LogEntry| entry.id).await
 }

@@ -23,21 +23,8 @@ const CHECKSUM_DIGITS: usize = 8;
 /// Also how long a revoked key may go on working.
 const CACHED_FOR: Duration = Duration::from_secs(5);
 
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    ToSql,
-    FromSql,
-    Serialize,
-    Deserialize,
-    ToSchema,
-    strum::Display,
-    strum::EnumString,
-    strum::VariantArray,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ToSql, FromSql)]
+#[derive(Serialize, Deserialize, ToSchema, strum::Display, strum::EnumString, strum::VariantArray)]
 #[postgres(name = "role", rename_all = "snake_case")]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -142,12 +129,7 @@ pub async fn revoke(db: &Db, call: &Call, id: KeyId) -> Result<Key> {
 
 /// Newest first.
 pub async fn list(db: &Db, paging: &Paging) -> Result<Page<Key>> {
-    let keys = sql!(
-        "SELECT * FROM perks.api_keys WHERE id < $1 ORDER BY id DESC LIMIT $2",
-        paging.after()?.unwrap_or(i64::MAX),
-        paging.fetch(),
-    );
-    Ok(paging.page(db.query(keys).await?.all()?, |key: &Key| key.id.0))
+    paging.newest_first(db, "api_keys", |key: &Key| key.id.0).await
 }
 
 /// Checks secrets, and remembers the good ones briefly.

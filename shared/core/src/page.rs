@@ -1,11 +1,13 @@
 //! Keyset paging: a cursor is the sort key of the last row shown.
 
+use postgres_from_row::FromRow;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
+use crate::db::sql;
 use crate::values::Whole;
-use crate::{Error, Result, limits};
+use crate::{Db, Error, Result, limits};
 
 const DEFAULT_ROWS: i64 = 100;
 
@@ -41,6 +43,21 @@ impl Paging {
     /// How many rows to fetch: one more than is shown tells whether a page follows.
     pub(crate) fn fetch(&self) -> i64 {
         self.limit.map_or(DEFAULT_ROWS, Whole::get) + 1
+    }
+
+    /// A page of a table that has an `id`.
+    pub(crate) async fn newest_first<T: FromRow>(
+        &self,
+        db: &Db,
+        table: &'static str,
+        id: fn(&T) -> i64,
+    ) -> Result<Page<T>> {
+        let rows = sql!(
+            format!("SELECT * FROM perks.{table} WHERE id < $1 ORDER BY id DESC LIMIT $2"),
+            self.after()?.unwrap_or(i64::MAX),
+            self.fetch(),
+        );
+        Ok(self.page(db.query(rows).await?.all()?, id))
     }
 
     pub(crate) fn page<T, K: Serialize>(&self, mut rows: Vec<T>, key: impl Fn(&T) -> K) -> Page<T> {

@@ -13,7 +13,6 @@ use crate::values::UserId;
 #[derive(Clone, Debug, Default, FromRow)]
 pub(crate) struct User {
     pub key: UserKey,
-
     pub closed: bool,
     pub gift_count: i32,
     #[from_row(flatten)]

@@ -29,6 +29,11 @@ pub fn time(time: impl Into<Option<Time>>, zone: Tz) -> String {
         .map_or_else(String::new, |time| time.with_timezone(&zone).format("%F %R").to_string())
 }
 
+/// The same, followed by the zone's name.
+pub fn zoned(instant: impl Into<Option<Time>>, zone: Tz) -> String {
+    instant.into().map_or_else(String::new, |instant| format!("{} {zone}", time(instant, zone)))
+}
+
 /// An instant as it would have been typed: a bare date if it is midnight. As an end, that date is
 /// the last day included.
 pub fn as_typed(time: Time, zone: Tz, is_end: bool) -> Moment {

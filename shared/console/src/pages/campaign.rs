@@ -18,9 +18,7 @@ use crate::visit::{Visit, done};
 pub fn status(v: &Visit, campaign: &Campaign) -> Markup {
     match campaign.status {
         _ if campaign.paused => v.badge("Paused"),
-        Status::Produced if campaign.counts.pending == 0 && campaign.counts.failed > 0 => {
-            v.badge("Held")
-        }
+        Status::Produced if !campaign.is_moving() => v.badge("Held"),
         status => v.badge(status),
     }
 }
@@ -89,14 +87,7 @@ pub async fn progress(v: &Visit) -> Result<Markup> {
 fn counts(v: &Visit, campaign: &Campaign) -> Markup {
     let counts = campaign.counts;
     // An open tab must not keep the database awake for a campaign that is days away, or held.
-    let moving = !campaign.paused
-        && match campaign.status {
-            Status::Reserved => campaign.scheduled_at - v.now < TimeDelta::minutes(5),
-            Status::Producing => true,
-            Status::Produced => counts.pending > 0 || counts.failed == 0,
-            Status::Revoking => campaign.failed_revocations == 0,
-            Status::Completed | Status::Cancelled | Status::Revoked => false,
-        };
+    let moving = campaign.is_moving() && campaign.scheduled_at - v.now < TimeDelta::minutes(5);
     let shares = [
         ("completed", counts.completed),
         ("revoked", counts.revoked),

@@ -202,7 +202,7 @@ fn confirmation(
             p.quiet { (v.t("The audience is fixed when the campaign starts.")) }
             div.actions { (v.form("confirm").post(&button, Tone::Primary, carried())) (v.form("change").post("Change something", Tone::Quiet, carried())) }
         }
-        @if !matches!(plan.reward, Reward::Points { .. }) { (v.card("A sample, if it ran now", sample)) }
+        @if !plan.reward.is_points() { (v.card("A sample, if it ran now", sample)) }
     })
 }
 

@@ -2,7 +2,6 @@
 
 use axum::response::Response;
 use maud::{Markup, html};
-use perks_core::job::Report;
 use perks_core::ledger_migration::{self, Activation, HostTotals, Phase, Status, Step};
 use perks_core::{Error, Result};
 
@@ -23,17 +22,10 @@ pub async fn show(v: &Visit) -> Result<Markup> {
     Ok(v.page("Ledger migration", content))
 }
 
-fn open_job(status: &Status) -> Option<&Report> {
-    [&status.conversion, &status.reconciliation]
-        .into_iter()
-        .flatten()
-        .find(|job| job.ended_at.is_none())
-}
-
 pub async fn status(v: &Visit) -> Result<Markup> {
     let status = ledger_migration::status(v.db()).await?;
     let troubled = ledger_migration::troubled(v.db(), None, &v.paging()).await?;
-    let job = open_job(&status);
+    let job = status.open_job();
     let mut figures = vec![
         ("Not converted", status.legacy_wallets),
         ("Converted", status.converted_wallets),
@@ -66,7 +58,7 @@ pub async fn status(v: &Visit) -> Result<Markup> {
 fn next_step(v: &Visit, status: &Status) -> Markup {
     let at_once = |name, label| v.form(name).post(label, Tone::Primary, html! {});
     let (begin, convert, activate) = (v.form("begin"), v.form("convert"), v.form("activate"));
-    match (status.phase, open_job(status)) {
+    match (status.phase, status.open_job()) {
         (Phase::None, _) => begin.folded(
             "Begin",
             "Begin importing",

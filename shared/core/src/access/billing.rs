@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 use utoipa::ToSchema;
 
-use super::{FOREVER, Queue, Standing};
+use super::{FOREVER, Holdings, Reading, Standing};
 use crate::db::{Session, Sql, column, retrying, sql};
 use crate::settings::Clock;
 use crate::time::{Moment, Time};
@@ -188,14 +188,14 @@ impl Change {
 pub async fn put(db: &Db, call: &Call, id: &UserId, input: UserIn) -> Result<Standing> {
     let mut tx = db.begin();
     tx.defer(user::create_missing(vec![id.clone()]));
-    let [account, queue, clock] =
-        tx.flight([user::lock(id), Queue::read(id), Clock::read()]).await?;
-    let (before, queue, clock): (Account, Queue, Clock) =
-        (account.one()?, queue.one()?, clock.one()?);
+    let [account, holdings, clock] =
+        tx.flight([user::lock(id), Reading::of(id), Clock::read()]).await?;
+    let (before, holdings, clock): (Account, Holdings, Clock) =
+        (account.one()?, holdings.one()?, clock.one()?);
 
     let mut account = before.clone();
     account.apply(input, AsOf::Received(clock.now), &clock);
-    let standing = Standing::of(&account.user.access, &queue.newest_first(), clock.now);
+    let standing = Standing::of(&account.user.access, &holdings.queue(), clock.now);
     store(&mut tx, call, Vec::from_iter(Change::between(&before, account, false)));
     tx.finish(standing).await
 }

@@ -2,10 +2,12 @@
 
 pub mod billing;
 mod free_time;
+mod holdings;
 pub mod payments;
 mod tier;
 pub mod users;
 
 pub(crate) use self::free_time::{Access, FOREVER, Queued, micros};
-pub(crate) use self::tier::{Queue, Reading, read_queues};
+pub(crate) use self::holdings::{Holdings, holdings};
+pub(crate) use self::tier::Reading;
 pub use self::tier::{Standing, Tier, tier};

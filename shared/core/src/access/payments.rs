@@ -15,9 +15,8 @@ use crate::values::{AmountOrZero, Imported, Piece, Reference, UserId};
 use crate::{Call, Db, Result, admin_log, user};
 
 /// Only `PAID` counts towards an audience.
-#[derive(
-    Clone, Copy, Debug, PartialEq, ToSql, FromSql, Serialize, Deserialize, ToSchema, strum::Display,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, ToSql, FromSql)]
+#[derive(Serialize, Deserialize, ToSchema, strum::Display)]
 #[postgres(name = "payment_status", rename_all = "UPPERCASE")]
 #[serde(rename_all = "UPPERCASE")]
 #[strum(serialize_all = "UPPERCASE")]

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::billing::PaidUntil;
-use super::{Queue, Reading, Standing};
+use super::{Reading, Standing};
 use crate::db::sql;
 use crate::page::{Page, Paging};
 use crate::values::{Name, UserId};
@@ -35,7 +35,7 @@ pub struct Profile {
 pub async fn profile(db: &Db, id: &UserId) -> Result<Profile> {
     let summary =
         sql!("SELECT id AS user_id, label, closed FROM perks.users WHERE id = $1", id.clone());
-    let [summary, reading] = db.session().flight([summary, Queue::read(id)]).await?;
+    let [summary, reading] = db.session().flight([summary, Reading::of(id)]).await?;
     let summary = summary.optional()?.ok_or(Error::NotFound("user"))?;
     let reading: Reading = reading.one()?;
     Ok(Profile {

@@ -12,17 +12,8 @@ use crate::settings::Clock;
 use crate::values::UserId;
 use crate::{Db, Result};
 
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Serialize,
-    Deserialize,
-    ToSchema,
-    strum::Display,
-    strum::VariantArray,
-)]
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Serialize, Deserialize, ToSchema, strum::Display, strum::VariantArray)]
 #[serde(rename_all = "snake_case")]
 pub enum WhyNot {
     #[strum(to_string = "the user matches, but the campaign has not frozen its audience")]

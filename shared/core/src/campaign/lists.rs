@@ -81,12 +81,7 @@ pub async fn get(db: &Db, id: ListId) -> Result<List> {
 
 /// Newest first.
 pub async fn list(db: &Db, paging: &Paging) -> Result<Page<List>> {
-    let lists = sql!(
-        "SELECT * FROM perks.lists WHERE id < $1 ORDER BY id DESC LIMIT $2",
-        paging.after()?.unwrap_or(i64::MAX),
-        paging.fetch(),
-    );
-    Ok(paging.page(db.query(lists).await?.all()?, |list: &List| list.id.0))
+    paging.newest_first(db, "lists", |list: &List| list.id.0).await
 }
 
 /// Returns how many were new.

@@ -67,6 +67,19 @@ pub struct Campaign {
     pub(crate) job_id: Option<JobId>,
 }
 
+impl Campaign {
+    /// Whether it will change with nobody's help, once it is due.
+    pub fn is_moving(&self) -> bool {
+        !self.paused
+            && match self.status {
+                Status::Reserved | Status::Producing => true,
+                Status::Produced => self.counts.pending > 0 || self.counts.failed == 0,
+                Status::Revoking => self.failed_revocations == 0,
+                Status::Completed | Status::Cancelled | Status::Revoked => false,
+            }
+    }
+}
+
 #[derive(FromRow)]
 struct Record {
     id: CampaignId,

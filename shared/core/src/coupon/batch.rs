@@ -112,12 +112,7 @@ pub async fn counted(db: &Db, id: BatchId) -> Result<CountedBatch> {
 
 /// Newest first.
 pub async fn list(db: &Db, paging: &Paging) -> Result<Page<Batch>> {
-    let batches = sql!(
-        "SELECT * FROM perks.batches WHERE id < $1 ORDER BY id DESC LIMIT $2",
-        paging.after()?.unwrap_or(i64::MAX),
-        paging.fetch(),
-    );
-    Ok(paging.page(db.query(batches).await?.all()?, |batch: &Batch| batch.id.0))
+    paging.newest_first(db, "batches", |batch: &Batch| batch.id.0).await
 }
 
 /// The last 30 days in the business time zone, oldest first.

@@ -3,7 +3,7 @@
 WITH locked AS (
     UPDATE perks.users
     SET version = version + 1, gift_count = $6, free_from = $7, free_micros = $8, redeem_attempts = $9
-    WHERE key = $1 AND version = $2 AND (SELECT version FROM perks.batches WHERE id = $3) = $4
+    WHERE key = $1 AND version = $2 AND (SELECT perks.hold_batch($18, $3, $4))
       AND pg_try_advisory_xact_lock($14) IS NOT false
     RETURNING key
 ), claimed AS (

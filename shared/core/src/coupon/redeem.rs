@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 
 use super::rules::{Offer, Verdict, count_attempt};
 use super::{Code, Refusal};
-use crate::access::{Access, Queue, Queued, Standing, Tier};
+use crate::access::{Access, Holdings, Queued, Standing, Tier, holdings};
 use crate::db::{Rows, Session, Sql, retrying, sql};
 use crate::gift::{self, Given, Origin, Reward};
 use crate::ids::BatchId;
@@ -40,7 +40,7 @@ struct Applicant {
     version: i64,
     redeem_attempts: Option<Vec<Time>>,
     #[from_row(flatten)]
-    queue: Queue,
+    holdings: Holdings,
     #[from_row(flatten)]
     clock: Clock,
 }
@@ -48,13 +48,15 @@ struct Applicant {
 /// A row for each code that the typed one may be, or a single row with no code.
 fn read(user: &UserId, code: &Code) -> Sql {
     let text = concat!(
-        "SELECT users.*, clock.*, queue.*, offers.*
-         FROM perks.users CROSS JOIN perks.clock CROSS JOIN LATERAL (",
-        include_str!("../access/queue.sql"),
-        ") AS queue LEFT JOIN LATERAL (",
-        include_str!("offers.sql"),
-        ") AS offers ON true
-         WHERE users.id = $1",
+        "SELECT key, version, closed, gift_count, paid_until, organization, free_from, free_micros,
+                debt, lot_count, unconverted_rows, unconverted_sum, redeem_attempts, clock.*,
+                batch_id, batch_version, serial, spelling, reward, valid_from, valid_until,
+                per_user_limit, allow_subscribers, exhausted, disabled, revoked, ",
+        holdings!(
+            "gift_count > 0 AND (free_micros > 0 AND length_micros > 0 OR batch_id IS NOT NULL)"
+        ),
+        " FROM perks.users CROSS JOIN perks.clock LEFT JOIN perks.coupon_states ON folded = $2
+          WHERE id = $1",
     );
     sql!(text, user.clone(), code.folded())
 }
@@ -67,7 +69,7 @@ fn offer(rows: &Rows, code: &Code) -> Result<Option<Offer>> {
 fn reply(
     offer: &Offer,
     access: &Access,
-    queue: Queue,
+    holdings: &Holdings,
     given: Option<&Given>,
     now: Time,
 ) -> Redeemed {
@@ -76,7 +78,7 @@ fn reply(
         micros: given.length_micros,
         source: Tier::Coupon,
     });
-    let queue: Vec<_> = new.into_iter().chain(queue.newest_first()).collect();
+    let queue: Vec<_> = new.into_iter().chain(holdings.queue()).collect();
     Redeemed { reward: offer.reward.0, standing: Standing::of(access, &queue, now) }
 }
 
@@ -100,20 +102,20 @@ async fn redeem_quickly(
 ) -> Result<Option<Redeemed>> {
     let mut session = db.session();
     let rows = session.query(read(id, code)).await?;
-    let Some(Applicant { user, version, redeem_attempts, queue, clock }) = rows.optional()? else {
+    let Some(Applicant { user, version, redeem_attempts, holdings, clock }) = rows.optional()?
+    else {
         return Ok(None);
     };
     let Ok(attempts) = count_attempt(redeem_attempts, clock.now) else { return Ok(None) };
     let grants_time = |offer: &Offer| {
-        !matches!(offer.reward.0, Reward::Points { .. })
-            && offer.judge(&user.access, clock.now) == Ok(Verdict::Grant)
+        !offer.reward.0.is_points()
+            && offer.judge(&user.access, &holdings, clock.now) == Ok(Verdict::Grant)
     };
     let Some(offer) = offer(&rows, code)?.filter(grants_time) else { return Ok(None) };
     let mut wallet = Wallet::new(user, clock.now);
     let Ok(given) = gift::give_to(&mut wallet, offer.reward.0, &clock) else { return Ok(None) };
-    let redeemed = reply(&offer, &wallet.user.access, queue, Some(&given), clock.now);
+    let redeemed = reply(&offer, &wallet.user.access, &holdings, Some(&given), clock.now);
 
-    session.begin_with(&LockSpace::Batch.shared_in_script(offer.batch_id.0));
     let write = sql!(
         include_str!("quick_redeem.sql"),
         given.id.user,
@@ -133,8 +135,9 @@ async fn redeem_quickly(
         call.idempotency.map(|key| key.key_hash),
         call.idempotency.map(|key| key.request_hash),
         serde_json::to_string(&redeemed)?,
+        LockSpace::Batch as i32,
     );
-    let written = session.commit_after(write).await?;
+    let written = session.query(write).await?;
     Ok(Some(redeemed).filter(|_| !written.is_empty()))
 }
 
@@ -175,10 +178,10 @@ async fn redeem_locked(db: &Db, call: &Call, id: &UserId, code: &Code) -> Result
 }
 
 async fn grant(tx: &mut Session, applicant: Applicant, offer: Option<Offer>) -> Result<Redeemed> {
-    let Applicant { user, queue, clock, .. } = applicant;
+    let Applicant { user, holdings, clock, .. } = applicant;
     let offer = offer.ok_or(Refusal::CouponNotFound)?;
-    if offer.judge(&user.access, clock.now)? == Verdict::Repeat {
-        return Ok(reply(&offer, &user.access, queue, None, clock.now));
+    if offer.judge(&user.access, &holdings, clock.now)? == Verdict::Repeat {
+        return Ok(reply(&offer, &user.access, &holdings, None, clock.now));
     }
     let mut access = user.access;
     let origin = Origin { coupon: Some((offer.batch_id, offer.serial)), ..Origin::default() };
@@ -191,5 +194,5 @@ async fn grant(tx: &mut Session, applicant: Applicant, offer: Option<Offer>) -> 
         offer.batch_id,
         offer.serial,
     ));
-    Ok(reply(&offer, &access, queue, Some(&given), clock.now))
+    Ok(reply(&offer, &access, &holdings, Some(&given), clock.now))
 }

@@ -5,7 +5,7 @@ use postgres_from_row::FromRow;
 use postgres_types::Json;
 
 use super::Refusal;
-use crate::access::Access;
+use crate::access::{Access, Holdings};
 use crate::gift::Reward;
 use crate::ids::BatchId;
 use crate::limits;
@@ -13,7 +13,7 @@ use crate::time::Time;
 
 const RATE_WINDOW: TimeDelta = TimeDelta::minutes(1);
 
-/// A code and its batch, as they stand for one user.
+/// A code and its batch.
 #[derive(FromRow)]
 pub(super) struct Offer {
     pub batch_id: BatchId,
@@ -28,10 +28,6 @@ pub(super) struct Offer {
     exhausted: bool,
     disabled: bool,
     revoked: bool,
-    /// How many of the batch's codes the user has redeemed.
-    redeemed_in_batch: i64,
-    /// Set if this code is one of them: whether that gift has been revoked.
-    own_revoked: Option<bool>,
 }
 
 #[derive(PartialEq)]
@@ -42,11 +38,12 @@ pub(super) enum Verdict {
 }
 
 impl Offer {
-    pub fn judge(&self, access: &Access, now: Time) -> Result<Verdict, Refusal> {
-        let gives_time = !matches!(self.reward.0, Reward::Points { .. });
-        Err(if self.revoked || self.own_revoked == Some(true) {
+    pub fn judge(&self, access: &Access, held: &Holdings, now: Time) -> Result<Verdict, Refusal> {
+        let own = held.redeemed_from(self.batch_id).find(|gift| gift.serial == Some(self.serial));
+        let gives_time = !self.reward.0.is_points();
+        Err(if self.revoked || own.is_some_and(|gift| gift.removed_micros.is_some()) {
             Refusal::CouponDisabled
-        } else if self.own_revoked.is_some() {
+        } else if own.is_some() {
             return Ok(Verdict::Repeat);
         } else if self.exhausted {
             Refusal::CouponUsed
@@ -56,7 +53,7 @@ impl Offer {
             Refusal::CouponNotStarted
         } else if self.valid_until.is_some_and(|until| now >= until) {
             Refusal::CouponExpired
-        } else if self.redeemed_in_batch >= self.per_user_limit {
+        } else if held.redeemed_from(self.batch_id).count() as i64 >= self.per_user_limit {
             Refusal::CouponLimitReached
         } else if gives_time && !self.allow_subscribers && access.cover(now).is_some() {
             Refusal::AlreadySubscribed

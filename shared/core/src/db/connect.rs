@@ -10,11 +10,18 @@ use rustls::pki_types::CertificateDer;
 use rustls::{ClientConfig, RootCertStore};
 use tokio::task::JoinHandle;
 use tokio_postgres::config::{Host, SslMode};
+use tokio_postgres::error::SqlState;
 use tokio_postgres::{Client, Config, NoTls};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
+use super::planning::KEYED_OPTIONS;
 use crate::error::with_causes;
 use crate::{Error, Result};
+
+/// How PgBouncer and RDS Proxy refuse a connection's options. No result depends on having them.
+const NO_OPTIONS: [SqlState; 2] = [SqlState::PROTOCOL_VIOLATION, SqlState::FEATURE_NOT_SUPPORTED];
+
+type Opened = Result<(Client, JoinHandle<()>), tokio_postgres::Error>;
 
 /// A password that is asked for at each new connection: an IAM token, or a secret that rotates.
 #[async_trait]
@@ -63,6 +70,14 @@ impl Login {
         }
     }
 
+    async fn open(&self, config: &Config) -> Opened {
+        if config.get_ssl_mode() == SslMode::Disable {
+            config.connect(NoTls).await.map(drive)
+        } else {
+            config.connect(self.tls()).await.map(drive)
+        }
+    }
+
     fn tls(&self) -> MakeRustlsConnect {
         let build = || {
             let mut trusted = RootCertStore::empty();
@@ -96,10 +111,7 @@ fn is_this_machine(host: &Host) -> bool {
 pub(super) struct Connector(pub Arc<Login>);
 
 impl deadpool_postgres::Connect for Connector {
-    fn connect(
-        &self,
-        config: &Config,
-    ) -> BoxFuture<'_, Result<(Client, JoinHandle<()>), tokio_postgres::Error>> {
+    fn connect(&self, config: &Config) -> BoxFuture<'_, Opened> {
         let mut config = config.clone();
         Box::pin(async move {
             if let Some(password) = &self.0.password {
@@ -109,10 +121,12 @@ impl deadpool_postgres::Connect for Connector {
                     Err(error) => tracing::error!(%error, "cannot get the database password"),
                 }
             }
-            if config.get_ssl_mode() == SslMode::Disable {
-                config.connect(NoTls).await.map(drive)
-            } else {
-                config.connect(self.0.tls()).await.map(drive)
+            let options = format!("{} {KEYED_OPTIONS}", config.get_options().unwrap_or_default());
+            match self.0.open(config.clone().options(options)).await {
+                Err(error) if error.code().is_some_and(|code| NO_OPTIONS.contains(code)) => {
+                    self.0.open(&config).await
+                }
+                opened => opened,
             }
         })
     }

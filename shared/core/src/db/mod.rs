@@ -1,6 +1,7 @@
 //! The connection pool, and sessions that pipeline their statements.
 
 mod connect;
+mod planning;
 mod session;
 mod statement;
 
@@ -11,6 +12,7 @@ use deadpool_postgres::{Manager, ManagerConfig, Pool, Runtime};
 
 use self::connect::Connector;
 pub use self::connect::{Login, Password};
+use self::planning::{BEGIN_KEYED, BEGIN_SCAN};
 pub(crate) use self::session::Session;
 pub(crate) use self::statement::{Rows, Sql, column, sql};
 use crate::{Call, Error, Result};
@@ -19,19 +21,6 @@ use crate::{Call, Error, Result};
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(8);
 const POOL_WAIT: Duration = Duration::from_secs(20);
 const CONTENDED_TRIES: u32 = 12;
-
-/// Work by key. Left to itself the planner caches a table scan while a table is small, and then
-/// keeps it through the import that makes the table large.
-const BEGIN_KEYED: &str = "BEGIN ISOLATION LEVEL READ COMMITTED;
-    SET LOCAL idle_in_transaction_session_timeout = '30s'; SET LOCAL lock_timeout = '5s';
-    SET LOCAL plan_cache_mode = force_generic_plan; SET LOCAL jit = off;
-    SET LOCAL enable_seqscan = off; SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off";
-
-/// Work over whole tables, planned afresh each time.
-const BEGIN_SCAN: &str = "BEGIN ISOLATION LEVEL READ COMMITTED;
-    SET LOCAL idle_in_transaction_session_timeout = '30s'; SET LOCAL work_mem = '64MB';
-    SET LOCAL plan_cache_mode = force_custom_plan; SET LOCAL jit = off;
-    SET LOCAL cursor_tuple_fraction = 1";
 
 #[derive(Clone)]
 pub struct Db {

@@ -12,6 +12,7 @@ use postgres_types::ToSql;
 use serde::Serialize;
 use tokio_postgres::Statement;
 
+use super::planning::BEGIN_SCAN;
 use super::{Rows, Sql};
 use crate::call::Idempotency;
 use crate::error::with_causes;
@@ -49,7 +50,7 @@ impl Session {
 
     /// For a caller's write that also has to go through whole tables.
     pub fn scanning(mut self) -> Self {
-        self.deferred[0] = Sql::script(super::BEGIN_SCAN);
+        self.deferred[0] = Sql::script(BEGIN_SCAN);
         self
     }
 
@@ -91,31 +92,14 @@ impl Session {
         Ok(std::array::from_fn(|_| own.next().unwrap_or_default()))
     }
 
-    /// Opens a transaction, with its first statements, in a session that has only read so far.
-    pub fn begin_with(&mut self, script: &str) {
-        let begin = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = '1s'";
-        self.defer(Sql::script(format!("{begin}; {script}")));
-        self.in_transaction = true;
-    }
-
-    pub async fn commit(self) -> Result<()> {
-        self.commit_with([Sql::script("COMMIT")]).await.map(drop)
-    }
-
-    /// Commits in the same flight as this statement, and returns its rows.
-    pub async fn commit_after(self, last: Sql) -> Result<Rows> {
-        let [rows, _] = self.commit_with([last, Sql::script("COMMIT")]).await?;
-        Ok(rows)
-    }
-
-    async fn commit_with<const N: usize>(mut self, statements: [Sql; N]) -> Result<[Rows; N]> {
+    pub async fn commit(mut self) -> Result<()> {
         if !self.started {
             // A first flight may be sent twice, so it must never hold the commit.
             self.flight([]).await?;
         }
-        let rows = self.flight(statements).await?;
+        self.query(Sql::script("COMMIT")).await?;
         self.in_transaction = false;
-        Ok(rows)
+        Ok(())
     }
 
     /// Commits a caller's write together with the reply that a repeat of it will get.
@@ -131,7 +115,9 @@ impl Session {
     async fn send(&mut self, statements: &[Sql]) -> Result<Vec<Result<Rows>>> {
         let client = match self.client.take() {
             Some(client) => client,
-            None => check_out(&self.pool).await?,
+            None => {
+                self.pool.get().await.map_err(|error| Error::Unavailable(with_causes(&error)))?
+            }
         };
         let client = self.client.insert(client);
         self.in_flight = true;
@@ -146,17 +132,6 @@ impl Session {
     fn discard_connection(&mut self) {
         drop(self.client.take().map(Object::take));
     }
-}
-
-async fn check_out(pool: &Pool) -> Result<Object> {
-    let client = pool.get().await.map_err(|error| Error::Unavailable(with_causes(&error)))?;
-    // A plan made while a table was tiny scans it, and the server keeps that plan as the table
-    // fills. Preparing afresh, ever more rarely, bounds what that can cost.
-    let uses = Object::metrics(&client).recycle_count;
-    if uses >= 128 && uses.is_power_of_two() {
-        client.statement_cache.clear();
-    }
-    Ok(client)
 }
 
 async fn pipeline(client: &Object, statements: &[Sql]) -> Vec<Result<Rows>> {

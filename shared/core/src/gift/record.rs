@@ -11,7 +11,7 @@ use serde_with::{DeserializeFromStr, SerializeDisplay};
 use utoipa::ToSchema;
 
 use super::Reward;
-use crate::access::{Queue, Reading};
+use crate::access::Reading;
 use crate::db::{Rows, Session, Sql, sql};
 use crate::ids::{BatchId, CampaignId, LotId, UserKey};
 use crate::page::{Page, Paging};
@@ -208,9 +208,9 @@ pub async fn own(db: &Db, user: &UserId, paging: &Paging) -> Result<Page<OwnGift
         paging.after()?.unwrap_or(i32::MAX),
         paging.fetch(),
     );
-    let [gifts, reading] = db.session().flight([gifts, Queue::read(user)]).await?;
+    let [gifts, reading] = db.session().flight([gifts, Reading::of(user)]).await?;
     let left: Vec<(i32, i64)> = reading.optional()?.map_or(Vec::new(), |reading: Reading| {
-        let queue = reading.queue.newest_first();
+        let queue = reading.holdings.queue();
         reading.access.unused(&queue, reading.now).map(|(gift, left)| (gift.number, left)).collect()
     });
     Ok(paging.page(Gift::all(&gifts)?, |gift| gift.id.number).map(|gift| {

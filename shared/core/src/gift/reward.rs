@@ -91,6 +91,11 @@ impl Reward {
         };
         counted(self.size().saturating_mul(count), unit)
     }
+
+    pub fn is_points(self) -> bool {
+        matches!(self, Self::Points { .. })
+    }
+
     /// How many of its unit it is.
     pub fn size(self) -> i64 {
         match self {
@@ -106,6 +111,7 @@ impl Reward {
         let stated = expires_in_days.map(|days| add_days(clock.now, days.get(), clock.zone()));
         Ok(Some((points.get(), clock.expiry(stated)?)))
     }
+
     /// Queues this reward's free time, and returns its length: calendar units from where it starts.
     pub(crate) fn extend(self, access: &mut Access, now: Time, zone: Tz) -> Result<i64, Refusal> {
         let start = access.next_start(now);

@@ -12,19 +12,8 @@ use crate::settings::Clock;
 use crate::user::User;
 use crate::{Result, campaign, ledger_migration};
 
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    ToSql,
-    FromSql,
-    Serialize,
-    Deserialize,
-    ToSchema,
-    strum::VariantArray,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ToSql, FromSql)]
+#[derive(Serialize, Deserialize, ToSchema, strum::VariantArray)]
 #[serde(rename_all = "snake_case")]
 #[schema(as = JobKind)]
 #[postgres(name = "job_kind", rename_all = "snake_case", allow_mismatch)]

@@ -69,9 +69,8 @@ pub struct Jobs {
     dispatch: Arc<dyn Dispatch>,
 }
 
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, ToSql, FromSql, Serialize, Deserialize, utoipa::ToSchema,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ToSql, FromSql)]
+#[derive(Serialize, Deserialize, utoipa::ToSchema)]
 #[postgres(name = "job_state", rename_all = "snake_case")]
 #[serde(rename_all = "snake_case")]
 #[schema(as = JobState)]

@@ -36,6 +36,7 @@ impl Report {
             kind
         )
     }
+
     pub(crate) fn read(id: JobId) -> Sql {
         sql!("SELECT * FROM perks.job_tallies WHERE id = $1", id)
     }

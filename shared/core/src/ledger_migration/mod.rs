@@ -14,19 +14,8 @@ use utoipa::ToSchema;
 pub use self::phases::{Activation, HostTotals, Step, take};
 pub use self::status::{Status, Trouble, TroubledWallet, status, troubled};
 
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    ToSql,
-    FromSql,
-    Serialize,
-    Deserialize,
-    ToSchema,
-    strum::Display,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ToSql, FromSql)]
+#[derive(Serialize, Deserialize, ToSchema, strum::Display)]
 #[postgres(name = "migration_phase", rename_all = "snake_case")]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]

@@ -6,7 +6,7 @@ use utoipa::ToSchema;
 use super::{Phase, Refusal, Status, status};
 use crate::db::{Session, sql};
 use crate::job::control::{self, Retry};
-use crate::job::{Job, Kind, Report};
+use crate::job::{Job, Kind};
 use crate::settings::Clock;
 use crate::time::{Moment, add_days};
 use crate::values::Reference;
@@ -49,10 +49,7 @@ pub async fn take(jobs: &Jobs, call: &Call, step: Step) -> Result<Status> {
     let mut tx = jobs.db.begin_call(call).scanning();
     tx.defer(sql!("SELECT FROM perks.settings FOR UPDATE"));
     let now = status::read(&mut tx).await?;
-    let is_open = |job: &&Report| job.ended_at.is_none();
-    let conversion = now.conversion.as_ref().filter(is_open);
-    let open = conversion.or(now.reconciliation.as_ref().filter(is_open));
-    let open = match open {
+    let open = match now.open_job() {
         Some(job) => Some(control::lock(&mut tx, job.id).await?),
         None => None,
     };
@@ -84,7 +81,7 @@ pub async fn take(jobs: &Jobs, call: &Call, step: Step) -> Result<Status> {
             tx.defer(control::resume(job.id));
             Some(job)
         }
-        (Step::Reconcile, ..) if conversion.is_some() => {
+        (Step::Reconcile, _, Some(Job { kind: Kind::Convert, .. })) => {
             return Err(Refusal::ConversionUnfinished.into());
         }
         (Step::Reconcile, _, earlier) => {

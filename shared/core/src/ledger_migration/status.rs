@@ -30,12 +30,14 @@ pub struct Status {
 }
 
 impl Status {
+    /// The conversion or reconciliation that has not ended.
+    pub fn open_job(&self) -> Option<&Report> {
+        self.conversion.iter().chain(&self.reconciliation).find(|job| job.ended_at.is_none())
+    }
+
     /// What to do next, in a sentence.
     pub fn advice(&self) -> &'static str {
-        let open = |job: &Option<Report>| {
-            job.as_ref().filter(|job| job.ended_at.is_none()).map(|job| job.paused)
-        };
-        match (self.phase, open(&self.conversion).or(open(&self.reconciliation)), self.mismatches) {
+        match (self.phase, self.open_job().map(|job| job.paused), self.mismatches) {
             (Phase::None, ..) => "No migration has begun. Start with `perks migration begin`.",
             (Phase::Importing, ..) => {
                 "Load the history, then run `perks migration convert --rows N --sum N` with the old ledger's own totals."
@@ -100,17 +102,8 @@ pub(super) async fn read(tx: &mut Session) -> Result<Status> {
     })
 }
 
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Serialize,
-    Deserialize,
-    ToSchema,
-    strum::Display,
-    strum::EnumString,
-)]
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Serialize, Deserialize, ToSchema, strum::Display, strum::EnumString)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Trouble {

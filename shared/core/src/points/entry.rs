@@ -13,19 +13,8 @@ use crate::time::Time;
 use crate::values::{Note, Reference, UserId};
 use crate::{Call, Result};
 
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    ToSql,
-    FromSql,
-    Serialize,
-    Deserialize,
-    ToSchema,
-    strum::Display,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ToSql, FromSql)]
+#[derive(Serialize, Deserialize, ToSchema, strum::Display)]
 #[postgres(name = "entry_kind", rename_all = "UPPERCASE")]
 #[serde(rename_all = "UPPERCASE")]
 #[strum(serialize_all = "UPPERCASE")]

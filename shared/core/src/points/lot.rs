@@ -30,6 +30,7 @@ impl Lot {
             settings.legacy_expires_at.filter(|_| Some(created_at) <= settings.activated_at);
         Self { original, created_at, expires_at, converted: true, ..Self::default() }
     }
+
     pub fn has_expired(&self, now: Time) -> bool {
         self.expires_at.is_some_and(|expiry| expiry <= now)
     }

@@ -20,11 +20,12 @@ pub async fn start(jobs: &Jobs, call: &Call) -> Result<Report> {
     jobs.finish_with(tx, Some(job), report).await
 }
 
-/// Once a migration is active, also the wallets that the bridge has added to, to convert them.
+/// A lot weighs two, for its own row and its move, so that a checkout seldom meets a chunk and never
+/// waits long. Once a migration is active, also the wallets that the bridge has added to, to convert them.
 pub(crate) fn targets() -> Sql {
     sql!(
         "SELECT key, sum(weight) AS weight, NULL::text AS unknown_id FROM (
-             SELECT user_key AS key, 1 AS weight FROM perks.dated_lots
+             SELECT user_key AS key, 2 AS weight FROM perks.dated_lots
              WHERE live AND expires_at <= (SELECT perks.now())
              UNION ALL
              SELECT key, unconverted_rows FROM perks.users
