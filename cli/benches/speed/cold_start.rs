@@ -9,11 +9,10 @@ use perks_core::{Call, Db, schema};
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
+use crate::gateway::{gateway_event, with_claims};
 use crate::lab::{median, peak_mib};
-use crate::process::Running;
+use crate::process::{ROOT, Running};
 use crate::secured::Secured;
-
-pub const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
 
 /// The least that a Node function can be: no SDK and no framework.
 const NODE: &str = "
@@ -123,12 +122,8 @@ pub async fn against_node() {
         [format!("{ROOT}/shared/aws/src/rds-global-bundle.pem").into(), secured.trusted_roots()];
     std::fs::write(&roots, bundle.map(|path| std::fs::read_to_string(path).unwrap()).join("\n"))
         .unwrap();
-    let request = |method: &str, path: &str| {
-        json!({
-            "version": "2.0", "rawPath": path, "headers": { "authorization": format!("Bearer {key}") }, "body": r#"{"code": "NONE"}"#,
-            "requestContext": { "timeEpoch": 0, "http": { "method": method }, "authorizer": { "jwt": { "claims": { "sub": "ann" } } } },
-        })
-    };
+    let request =
+        |method, path| with_claims(gateway_event(&key, method, path, r#"{"code": "NONE"}"#), "ann");
     let hint = json!({ "do": "advance", "job": "1" });
     for (name, event) in [
         ("app-api", request("GET", "/v1/me/tier")),

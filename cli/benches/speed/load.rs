@@ -80,41 +80,51 @@ pub struct Pgbench<'a>(&'a Lab, Database);
 impl<'a> Pgbench<'a> {
     pub async fn new(lab: &'a Lab) -> Self {
         let pgbench = Self(lab, lab.seeded("").await);
-        pgbench.run(&["--initialize", "--scale=10"]);
+        pgbench.run(&pgbench.1, &["--initialize", "--scale=10"]);
         pgbench.1.settle().await;
         pgbench
     }
 
     pub fn rate(&self) -> f64 {
-        self.rate_of(&["--protocol=prepared"])
+        self.rate_of(&self.1, &["--protocol=prepared"])
     }
 
     /// As `pgbench` runs when told nothing.
     pub fn default_rate(&self) -> f64 {
-        self.rate_of(&[])
+        self.rate_of(&self.1, &[])
     }
 
-    /// One INSERT of one number: the most that anything that commits can reach on this disk.
-    pub fn bare_commit_rate(&self) -> f64 {
-        let script = self.0.folder.path().join("commit.sql");
-        std::fs::write(&script, "INSERT INTO pgbench_history (delta) VALUES (1)").unwrap();
-        self.rate_of(&["--protocol=prepared", &format!("--file={}", script.display())])
+    /// Perks's own statements with no Perks around them: the most that its way of storing allows.
+    /// `values` are what to put for `$1`, `$2` and so on, statement by statement.
+    pub fn bare_rate(&self, on: &Database, draws: &str, statements: &[(&str, &[&str])]) -> f64 {
+        let parameter = regex::Regex::new(r"\$(\d+)").unwrap();
+        let fill = |(text, values): &(&str, &[&str])| {
+            let value = |found: &regex::Captures| values[found[1].parse::<usize>().unwrap() - 1];
+            format!("{};\n", parameter.replace_all(text, value))
+        };
+        let path = self.0.folder.path().join("bare.sql");
+        std::fs::write(&path, draws.to_owned() + &String::from_iter(statements.iter().map(fill)))
+            .unwrap();
+        self.rate_of(
+            on,
+            &["--protocol=prepared", "--no-vacuum", &format!("--file={}", path.display())],
+        )
     }
 
-    fn rate_of(&self, options: &[&str]) -> f64 {
+    fn rate_of(&self, on: &Database, options: &[&str]) -> f64 {
         let (clients, time) =
             (format!("--client={CONNECTIONS}"), format!("--time={}", ROUND.as_secs()));
-        let report = self.run(&[&[&*clients, &*time], options].concat());
+        let report = self.run(on, &[&[&*clients, &*time], options].concat());
         report.split("tps = ").nth(1).unwrap().split(' ').next().unwrap().parse().unwrap()
     }
 
-    fn run(&self, args: &[&str]) -> String {
+    fn run(&self, on: &Database, args: &[&str]) -> String {
         let output = Command::new(self.0.postgres.bin.join("pgbench"))
             .args(args)
-            .arg(&self.1.url)
+            .arg(&on.url)
             .output()
             .unwrap();
-        assert!(output.status.success());
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
         String::from_utf8(output.stdout).unwrap()
     }
 }

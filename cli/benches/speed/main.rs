@@ -2,19 +2,22 @@
 //!
 //! `cargo bench` runs them all; `cargo bench -- campaign import` runs those named.
 
+mod callers;
 mod campaign;
 mod cold_start;
 mod coupons;
+mod far_away;
+#[path = "../../tests/perks/support/gateway.rs"]
+mod gateway;
 mod import;
 mod interfaces;
 mod lab;
 mod load;
 mod migration;
 mod points;
-#[expect(dead_code, reason = "the tests use the rest")]
-#[path = "../../tests/perks/process.rs"]
+#[path = "../../tests/perks/support/process.rs"]
 mod process;
-#[path = "../../tests/perks/secured.rs"]
+#[path = "../../tests/perks/support/secured.rs"]
 mod secured;
 
 use self::lab::Lab;

@@ -55,6 +55,34 @@ pub async fn spend_through(client: &Client) {
     client.post::<Spent>(&["users", &anybody(), "points", "spend"], &order).await.unwrap();
 }
 
+fn bare_spend_rate(pgbench: &Pgbench, database: &Database) -> f64 {
+    let draws =
+        format!("\\set user random(3, {WALLETS})\n\\set order random(1, 999999999999999)\n");
+    let read = include_str!("../../../shared/core/src/points/quick_read.sql");
+    let write = include_str!("../../../shared/core/src/points/quick_write.sql");
+    let moves = r#"'[{"lot": "1", "amount": -1, "expires_at": "2030-01-01"}]'"#;
+    let written = [
+        ":user",
+        "version",
+        ":order::bigint",
+        "('{1}'::integer[])",
+        "'{900}'",
+        "now()",
+        "-1",
+        moves,
+        ":order",
+        "'checkout'",
+        "int8send(:order)",
+        "'request'",
+        "repeat('reply', 20)",
+    ];
+    pgbench.bare_rate(
+        database,
+        &draws,
+        &[(read, &["'user-' || :user", ":order"]), (write, &written)],
+    )
+}
+
 pub async fn spending(lab: &Lab) {
     let long_history = "INSERT INTO perks.ledger (user_key, kind, amount, created_at, order_id)
         SELECT 1, 'USE', -1, now() - n * interval '1 minute', n FROM generate_series(1, 100000) AS n;
@@ -74,13 +102,14 @@ pub async fn spending(lab: &Lab) {
         rates[1].push(rate(async || spend(&db, &anybody(), 300).await).await);
         rates[2].push(rate(async || spend_through(&client).await).await);
         rates[3].push(pgbench.default_rate());
-        rates[4].push(pgbench.bare_commit_rate());
+        rates[4].push(bare_spend_rate(&pgbench, &database));
     }
-    let [yardstick, direct, http, by_default, bare_commit] = rates.map(steady);
+    let [yardstick, direct, http, by_default, bare] = rates.map(steady);
     compare("Spend", direct, "pgbench", yardstick, "/s");
     compare("Spend", direct, "pgbench, unprepared", by_default, "/s");
-    compare("Spend", direct, "a bare commit", bare_commit, "/s");
+    compare("Spend", direct, "its own two statements, from pgbench", bare, "/s");
     compare("Spend through HTTP", http, "pgbench", yardstick, "/s");
+    compare("Spend through HTTP", http, "pgbench, unprepared", by_default, "/s");
     database.remove().await;
 }
 

@@ -4,7 +4,7 @@ use axum::http::Request;
 use perks_core::limits;
 use serde_json::{Value, json};
 
-use crate::world::{World, eventually, field, plan, race, text};
+use crate::support::world::{World, eventually, field, plan, race, text};
 
 /// Every method and path in the OpenAPI document.
 pub fn operations() -> Vec<(String, String)> {

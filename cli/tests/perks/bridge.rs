@@ -10,8 +10,8 @@ use tokio_postgres::Client;
 use tokio_postgres::error::SqlState;
 
 use crate::migration::MIGRATION;
-use crate::process::connect;
-use crate::world::{World, eventually, race, unique};
+use crate::support::process::connect;
+use crate::support::world::{World, eventually, race, unique};
 
 const BRIDGE: &str = include_str!("../../../bridge/q_money.sql");
 const WALLETS: u32 = 3_000;
@@ -230,7 +230,7 @@ async fn the_whole_runbook_under_load_fails_no_request_and_overdraws_nobody() {
             // Ages the job, since this clock is the real one, and lets the watchdog look at it.
             world.execute("UPDATE perks.jobs SET sent_at = sent_at - '1 hour'::interval; UPDATE perks.chunks SET worked_at = NULL").await;
             let report = world.get(MIGRATION).await.ok()[job].clone();
-            world.deliver([perks_core::job::Hint::Advance { job: crate::world::text(&report["id"]).parse().unwrap() }]).await;
+            world.deliver([perks_core::job::Hint::Advance { job: crate::support::world::text(&report["id"]).parse().unwrap() }]).await;
             world.drain().await;
             report["state"] == "done"
         })

@@ -7,11 +7,12 @@ use fantoccini::{Client, ClientBuilder, Locator};
 use hyper_util::client::legacy::connect::HttpConnector;
 use serde_json::{Value, json};
 
-use crate::cli::{dev, file, name};
-use crate::emulator::{ROOT, Service};
-use crate::process::{Dev, connect};
-use crate::secured::free_port;
-use crate::world::{eventually, plan, text};
+use crate::support::commands::{dev, file, name};
+use crate::support::emulator::Service;
+use crate::support::process::ROOT;
+use crate::support::process::free_port;
+use crate::support::process::{Dev, connect};
+use crate::support::world::{eventually, plan, text};
 
 struct Browser {
     client: Client,
@@ -25,7 +26,7 @@ impl Browser {
         let (port, downloads) = (free_port(), tempfile::tempdir().unwrap());
         let driver =
             Service::start(Command::new("chromedriver").arg(format!("--port={port}")), port).await;
-        let mut options = crate::world::merged(
+        let mut options = crate::support::world::merged(
             json!({ "args": [], "prefs": { "download.default_directory": downloads.path() } }),
             options,
         );

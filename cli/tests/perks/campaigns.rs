@@ -3,7 +3,7 @@
 use chrono::TimeDelta;
 use serde_json::{Value, json};
 
-use crate::world::{World, at, field, plan, seoul, text};
+use crate::support::world::{World, at, field, plan, seoul, text};
 
 async fn list(world: &World, ids: &[&str]) -> Value {
     let list = world.post("/v1/admin/lists", json!({ "name": "VIPs", "user_ids": ids })).await.ok();
@@ -257,37 +257,6 @@ async fn cancelling_keeps_what_was_granted_and_every_status_can_be_listed() {
     world.settle().await;
     assert_eq!(world.progress(&campaign).await, ("REVOKED".into(), [0, 0, 0, 2_500, 10]));
     world.audit().await;
-}
-
-#[tokio::test]
-async fn the_audit_catches_each_rule_of_time_and_campaigns_broken() {
-    for (damage, rule) in [
-        ("UPDATE perks.payments SET user_key = 99", "belongs to a user"),
-        ("UPDATE perks.users SET gift_count = 5", "numbered from 1"),
-        ("UPDATE perks.users SET free_micros = free_micros + 1", "more free time"),
-        ("UPDATE perks.users SET free_micros = 0", "last gift"),
-        ("UPDATE perks.gifts SET access_after = access_after + '1 s'", "exactly its length"),
-        (
-            "INSERT INTO perks.revocations (user_key, gift_number, revoked_at, removed_micros, actor, reason) VALUES (1, 9, now(), 0, '', '')",
-            "has its gift",
-        ),
-        ("UPDATE perks.jobs SET targets = 3", "accounted for"),
-        ("UPDATE perks.chunks SET todo = done, done = '{}'", "nothing left"),
-        ("UPDATE perks.chunks SET done = '{1,1}'", "exactly the users"),
-        ("UPDATE perks.jobs SET due_at = due_at + '1 s'", "no earlier"),
-        (
-            "UPDATE perks.campaigns SET revoke_job_id = job_id, revoked_by = '', revoke_reason = ''",
-            "left standing",
-        ),
-        ("INSERT INTO perks.list_members VALUES (1, 'u1')", "as many members"),
-    ] {
-        let world = World::new().await;
-        world.payers(2).await;
-        world.campaign(json!({})).await;
-        world.drain().await;
-        world.execute(damage).await;
-        assert!(world.broken_rules().await.iter().any(|broken| broken.contains(rule)), "{damage}");
-    }
 }
 
 #[tokio::test]

@@ -5,22 +5,9 @@ use std::path::Path;
 use perks_core::campaign::{Campaign, Status};
 use serde_json::{Value, json};
 
-use crate::process::{Dev, connect, perks};
-use crate::world::{empty_database, eventually, plan, server};
-
-pub async fn dev() -> Dev {
-    Dev::start(&["--database-url", &server().await.url(&empty_database().await)])
-}
-
-pub fn file(content: &str) -> tempfile::TempPath {
-    let path = tempfile::NamedTempFile::new().unwrap().into_temp_path();
-    std::fs::write(&path, content).unwrap();
-    path
-}
-
-pub fn name(path: &Path) -> &str {
-    path.to_str().unwrap()
-}
+use crate::support::commands::{dev, file, name};
+use crate::support::process::{Dev, connect, perks};
+use crate::support::world::{eventually, plan, text};
 
 async fn completed(dev: &Dev, id: &str) -> Campaign {
     let get = async || dev.client().get::<Campaign>(&["admin", "campaigns", id]).await.unwrap();
@@ -125,4 +112,69 @@ async fn a_killed_dev_leaves_no_server_and_its_data_folder_picks_up_where_it_was
     assert_eq!(completed(&second, "1").await.counts.completed, 1);
     let fsync = connect(&second.database_url).await.query_one("SHOW fsync", &[]).await.unwrap();
     assert_eq!(fsync.get::<_, &str>(0), "on");
+}
+
+#[tokio::test]
+async fn the_everyday_commands_do_their_jobs() {
+    let dev = dev().await;
+    dev.run(&["import", "users", name(&file("user_id\na/b c\n"))]);
+    let list = dev.run(&["import", "list", name(&file("user_id\na/b c\ntypo\n"))]);
+    let plan = ["--list", list.trim(), "--months", "3"];
+    assert!(
+        dev.run(&[&["campaigns", "preview"][..], &plan].concat()).contains("3 months to 1 user")
+    );
+    assert!(
+        dev.run(&[&["campaigns", "create", "Chuseok", "--at", "now"][..], &plan].concat())
+            .contains("perks export failures 1")
+    );
+    assert!(dev.run(&["export", "failures", "1"]).contains("typo,FAILED,,,,0,unknown_user"));
+    assert!(dev.run(&["campaigns", "why", "1", "nobody"]).contains("not on the list"));
+    assert!(dev.run(&["campaigns", "revoke", "1", "--reason", "too soon"]).contains("REVOKED"));
+    assert!(dev.run(&["campaigns", "list"]).contains("Chuseok"));
+    dev.run(&["user", "give", "a/b c", "--points", "50", "--reason", "sorry"]);
+    assert!(
+        dev.run(&["user", "show", "a/b c"]).contains("50")
+            && dev.run(&["user", "history", "a/b c"]).contains("too soon")
+    );
+
+    dev.run(&[
+        "coupons",
+        "issue",
+        "Fair",
+        "--days",
+        "7",
+        "--count",
+        "1500",
+        "--prefix",
+        "fall",
+        "--valid-until",
+        "2999-03-31",
+    ]);
+    let printed = dev.run(&["export", "codes", "1"]);
+    let last = regex::Regex::new(r"\n1500,(FALL-\w{4}-\w{4}),2999-03-31,UNUSED\n$")
+        .unwrap()
+        .captures(&printed)
+        .unwrap();
+    let found: Value =
+        serde_json::from_str(&dev.run(&["coupons", "lookup", &last[1], "--json"])).unwrap();
+    assert_eq!(text(&found["status"]), "UNUSED");
+    let recall = [
+        "coupons",
+        "recall",
+        "1",
+        "--scope",
+        "all",
+        "--reason",
+        "leaked",
+        "--serials",
+        "1-10",
+        "--dry-run",
+    ];
+    assert_eq!(dev.run(&recall), "This would stop 10 codes and take back 0 benefits.\n");
+
+    let refused = dev.command(&["export", "codes", "9"]).output().unwrap();
+    assert_eq!(
+        (refused.stdout, String::from_utf8(refused.stderr).unwrap()),
+        (vec![], "error: no such batch (not_found)\n".into())
+    );
 }

@@ -4,8 +4,8 @@ use axum::http::Request;
 use perks_console::Language;
 use serde_json::json;
 
+use crate::support::world::{Answer, World, race, text};
 use crate::template::found_in;
-use crate::world::{Answer, World, race, text};
 
 #[derive(Clone)]
 pub struct Session {
@@ -135,7 +135,7 @@ async fn a_double_click_does_a_thing_once_and_a_refusal_keeps_what_was_typed() {
 
 #[tokio::test]
 async fn a_form_whose_commit_was_cut_off_is_offered_again_as_the_same_form() {
-    let (world, proxy) = crate::connections::behind_a_proxy().await;
+    let (world, proxy) = crate::support::proxy::behind_a_proxy().await;
     world.user("ann", json!({})).await;
     let session = Session::of(&world).await;
     let form = format!("{}&{}", GIVE.1, session.tokens().await);

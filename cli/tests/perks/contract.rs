@@ -6,11 +6,11 @@ use std::time::Duration;
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use crate::cli::{dev, file, name};
 use crate::coupons::batch;
-use crate::emulator::tool;
-use crate::process::Dev;
-use crate::world::{empty_database, plan, server};
+use crate::support::commands::{dev, file, name};
+use crate::support::emulator::tool;
+use crate::support::process::Dev;
+use crate::support::world::{empty_database, plan, server};
 
 fn assert_succeeds(command: &mut Command) {
     let output = command.output().unwrap();

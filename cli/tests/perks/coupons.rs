@@ -1,7 +1,9 @@
+//! Issuing, redeeming, recalling and importing codes.
+
 use serde_json::{Value, json};
 
-use crate::cli::{dev, file, name};
-use crate::world::{Answer, World, at, field, merged, race, text};
+use crate::support::commands::{dev, file, name};
+use crate::support::world::{Answer, World, at, field, merged, race, text};
 
 const BATCHES: &str = "/v1/admin/coupon-batches";
 
@@ -400,20 +402,4 @@ async fn imported_codes_keep_their_state_and_collisions_are_named() {
         assert!(said.ends_with(&format!("({outcome})")), "{typed}: {said}");
     }
     dev.run(&["audit"]);
-}
-
-#[tokio::test]
-async fn the_audit_catches_each_rule_of_coupons_broken() {
-    for (damage, rule) in [
-        ("DELETE FROM perks.coupons WHERE serial = 2", "serials from 1"),
-        ("UPDATE perks.coupons SET redeemed = 0", "count of redemptions"),
-        ("UPDATE perks.batches SET per_user_limit = 0", "no more often"),
-        ("UPDATE perks.batches SET disabled = '{[1,2)}'", "those of its recalls"),
-        ("UPDATE perks.batches SET disabled = '{[1,2)}', revoked = '{[1,2)}'", "no benefit left"),
-    ] {
-        let world = World::new().await;
-        world.redeem("ann", &world.codes(json!({})).await[0]).await.ok();
-        world.execute(damage).await;
-        assert!(world.broken_rules().await.iter().any(|broken| broken.contains(rule)), "{damage}");
-    }
 }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::emulator::ROOT;
+use crate::support::process::ROOT;
 
 /// Whether `actual` has everything that `shown` has.
 fn includes(actual: &Value, shown: &Value) -> bool {
@@ -30,7 +30,8 @@ async fn the_examples_give_the_replies_that_they_show() {
     };
     let helper = blocks("integrating").remove(0);
     for page in ["integrating", "campaigns", "points", "coupons"] {
-        let (dev, script) = (crate::cli::dev().await, helper.clone() + &blocks(page).concat());
+        let (dev, script) =
+            (crate::support::commands::dev().await, helper.clone() + &blocks(page).concat());
         let output = tokio::process::Command::new("bash")
             .args(["-ec", &script.replace("\n#> ", "\necho; echo '\x1e'\n#> ")])
             .envs([("PERKS_URL", &dev.url), ("PERKS_KEY", &dev.key)])

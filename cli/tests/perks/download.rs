@@ -10,8 +10,8 @@ use sha2::{Digest, Sha256};
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWriteExt, BufReader};
 use tokio::net::TcpListener;
 
-use crate::process::perks;
-use crate::world::server;
+use crate::support::process::perks;
+use crate::support::world::server;
 
 /// Laid out as a release is, with programs that hand over to the installed ones.
 async fn archive(folder: &Path) -> Vec<u8> {

@@ -3,8 +3,7 @@
 use calamine::{Data, Reader, Xlsx, open_workbook};
 use serde_json::{Value, json};
 
-use crate::cli::{dev, file, name};
-use crate::world::text;
+use crate::support::commands::{dev, file, name};
 
 #[tokio::test]
 async fn ids_and_labels_leave_as_text_and_a_workbook_reads_back_as_its_csv_does() {
@@ -73,7 +72,7 @@ fn a_workbooks_dates_and_numbers_are_read_as_shown_and_a_rounded_id_is_refused()
             )
             .unwrap();
         workbook.save(&path).unwrap();
-        let output = crate::process::perks()
+        let output = crate::support::process::perks()
             .args(["import", "payments", name(&path), "--dry-run"])
             .output()
             .unwrap();
@@ -82,69 +81,4 @@ fn a_workbooks_dates_and_numbers_are_read_as_shown_and_a_rounded_id_is_refused()
     let row = json!({ "id": "1", "user_id": "123", "paid_at": "2025-10-06", "amount": 12_000, "status": "PAID" });
     assert_eq!(read(123.0).trim(), row.to_string());
     assert!(read(9_007_199_254_740_993.0).starts_with("line 5: user_id"));
-}
-
-#[tokio::test]
-async fn the_everyday_commands_do_their_jobs() {
-    let dev = dev().await;
-    dev.run(&["import", "users", name(&file("user_id\na/b c\n"))]);
-    let list = dev.run(&["import", "list", name(&file("user_id\na/b c\ntypo\n"))]);
-    let plan = ["--list", list.trim(), "--months", "3"];
-    assert!(
-        dev.run(&[&["campaigns", "preview"][..], &plan].concat()).contains("3 months to 1 user")
-    );
-    assert!(
-        dev.run(&[&["campaigns", "create", "Chuseok", "--at", "now"][..], &plan].concat())
-            .contains("perks export failures 1")
-    );
-    assert!(dev.run(&["export", "failures", "1"]).contains("typo,FAILED,,,,0,unknown_user"));
-    assert!(dev.run(&["campaigns", "why", "1", "nobody"]).contains("not on the list"));
-    assert!(dev.run(&["campaigns", "revoke", "1", "--reason", "too soon"]).contains("REVOKED"));
-    assert!(dev.run(&["campaigns", "list"]).contains("Chuseok"));
-    dev.run(&["user", "give", "a/b c", "--points", "50", "--reason", "sorry"]);
-    assert!(
-        dev.run(&["user", "show", "a/b c"]).contains("50")
-            && dev.run(&["user", "history", "a/b c"]).contains("too soon")
-    );
-
-    dev.run(&[
-        "coupons",
-        "issue",
-        "Fair",
-        "--days",
-        "7",
-        "--count",
-        "1500",
-        "--prefix",
-        "fall",
-        "--valid-until",
-        "2999-03-31",
-    ]);
-    let printed = dev.run(&["export", "codes", "1"]);
-    let last = regex::Regex::new(r"\n1500,(FALL-\w{4}-\w{4}),2999-03-31,UNUSED\n$")
-        .unwrap()
-        .captures(&printed)
-        .unwrap();
-    let found: Value =
-        serde_json::from_str(&dev.run(&["coupons", "lookup", &last[1], "--json"])).unwrap();
-    assert_eq!(text(&found["status"]), "UNUSED");
-    let recall = [
-        "coupons",
-        "recall",
-        "1",
-        "--scope",
-        "all",
-        "--reason",
-        "leaked",
-        "--serials",
-        "1-10",
-        "--dry-run",
-    ];
-    assert_eq!(dev.run(&recall), "This would stop 10 codes and take back 0 benefits.\n");
-
-    let refused = dev.command(&["export", "codes", "9"]).output().unwrap();
-    assert_eq!(
-        (refused.stdout, String::from_utf8(refused.stderr).unwrap()),
-        (vec![], "error: no such batch (not_found)\n".into())
-    );
 }

@@ -1,6 +1,8 @@
+//! Tiers, billing facts and the queue of free time.
+
 use serde_json::{Value, json};
 
-use crate::world::{World, at, field, race, text};
+use crate::support::world::{World, at, field, race, text};
 
 fn standing(tier: &str, until: Value) -> Value {
     json!({ "tier": tier, "premium": tier != "free", "access_until": until })

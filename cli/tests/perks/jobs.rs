@@ -12,7 +12,7 @@ use rand::SeedableRng;
 use rand::seq::SliceRandom;
 use serde_json::json;
 
-use crate::world::{World, eventually, plan, race};
+use crate::support::world::{World, eventually, plan, race};
 
 const USERS: i64 = 6_000;
 /// Keeps a worker from finishing its chunk, after it has locked and updated its users.

@@ -5,8 +5,9 @@ use serde_json::json;
 
 use crate::console::{hidden, multipart};
 
-use crate::emulator::{Cloud, with_claims};
-use crate::world::{eventually, field, plan, text};
+use crate::support::emulator::Cloud;
+use crate::support::gateway::with_claims;
+use crate::support::world::{eventually, field, plan, text};
 
 #[tokio::test]
 #[ignore = "needs .ci/install-tools; run with `cargo test-tools`"]

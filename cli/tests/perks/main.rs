@@ -1,6 +1,7 @@
 //! End-to-end tests, on real PostgreSQL. One binary, so there is one link and one server.
 
 mod api;
+mod audit;
 mod bridge;
 mod browser;
 mod campaigns;
@@ -11,7 +12,6 @@ mod contract;
 mod coupons;
 mod docs;
 mod download;
-mod emulator;
 mod exports;
 mod faults;
 mod files;
@@ -19,14 +19,12 @@ mod free_time;
 mod jobs;
 mod lambda;
 mod migration;
-mod model;
 mod points;
-mod post_office;
-mod process;
 mod production;
-mod proxy;
+mod properties;
+mod reports;
 mod restore;
-mod secured;
 mod sqs;
+mod support;
+mod sweep;
 mod template;
-mod world;

@@ -1,14 +1,15 @@
-use proptest::prelude::*;
+//! Moving an old ledger onto lots, through the API.
+
 use serde_json::{Value, json};
 
-use crate::cli::{dev, file, name};
-use crate::world::{Answer, World, at, field, unique};
+use crate::support::commands::{dev, file, name};
+use crate::support::world::{Answer, World, at, field, unique};
 
 pub const MIGRATION: &str = "/v1/admin/ledger-migration";
 
 /// A row of the old ledger, on a day of 2020.
-fn row(user: &str, day: i64, amount: i64) -> Value {
-    let created_at = crate::world::seoul("2020-01-01") + chrono::TimeDelta::days(day);
+pub fn row(user: &str, day: i64, amount: i64) -> Value {
+    let created_at = crate::support::world::seoul("2020-01-01") + chrono::TimeDelta::days(day);
     json!({ "id": unique().to_string(), "user_id": user, "amount": amount, "created_at": created_at })
 }
 
@@ -21,7 +22,7 @@ impl World {
         self.post(&format!("{MIGRATION}/{step}"), body).await
     }
 
-    async fn import(&self, rows: &[Value]) -> Answer {
+    pub async fn import(&self, rows: &[Value]) -> Answer {
         self.post("/v1/admin/imports/ledger", json!({ "rows": rows })).await
     }
 
@@ -132,7 +133,7 @@ async fn an_import_is_repeatable_and_cannot_pass_half_done() {
     world.spend(1, "o1").await.refused(409, "ledger_importing");
     world.step("convert", json!({ "rows": 4, "sum": 320 })).await.refused(409, "import_incomplete");
 
-    let altered = crate::world::merged(rows[1].clone(), json!({ "amount": 201 }));
+    let altered = crate::support::world::merged(rows[1].clone(), json!({ "amount": 201 }));
     world.import(&[rows[2].clone(), altered]).await.refused(409, "legacy_row_conflict");
     assert_eq!(world.import(&rows).await.ok(), json!({ "changed": 2, "unchanged": 2 }));
     world.step("convert", json!({ "rows": 3, "sum": 250, "through_id": rows[2]["id"] })).await.ok();
@@ -173,7 +174,7 @@ async fn rows_imported_after_a_reconciliation_need_another() {
     let late = row("bob", 0, 5);
     world.import(std::slice::from_ref(&late)).await.ok();
     world
-        .import(&[crate::world::merged(late, json!({ "kind": "REFUND" }))])
+        .import(&[crate::support::world::merged(late, json!({ "kind": "REFUND" }))])
         .await
         .refused(409, "legacy_row_conflict");
     world.step("resume", json!({})).await.ok();
@@ -259,32 +260,6 @@ async fn a_wallet_of_many_pages_converts_in_a_chunk_of_its_own() {
         ((75_000, 0), 25_002)
     );
     world.audit().await;
-}
-
-#[test]
-fn conversion_keeps_every_balance_for_any_history_and_any_order_of_arrival() {
-    // Each row: its day, its amount, and whether the wallet is converted once it has arrived.
-    let rows = prop::collection::vec((0..30_i64, -40..60_i64, prop::bool::weighted(0.2)), 1..25);
-    crate::model::check(30, rows, async |world, user, rows| {
-        if world.step("begin", json!({})).await.status == 200 {
-            world.step("convert", json!({ "rows": 0, "sum": 0 })).await.ok();
-        }
-        let (user, mut sum) = (user.to_string(), 0);
-        for (day, amount, convert) in rows {
-            world.import(&[row(&user, day, amount)]).await.ok();
-            sum += amount;
-            if convert {
-                world.step("resume", json!({})).await.ok();
-                world.drain().await;
-            }
-            assert_eq!(world.wallet(&user).await, (sum.max(0), (-sum).max(0)));
-            let lots = world.all(&format!("/v1/users/{user}/points/lots"), 100).await;
-            assert_eq!(
-                lots.iter().flat_map(|lot| lot["remaining"].as_i64()).sum::<i64>(),
-                sum.max(0)
-            );
-        }
-    });
 }
 
 #[tokio::test]

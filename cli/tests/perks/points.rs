@@ -1,51 +1,9 @@
+//! Writes to one wallet.
+
 use serde_json::{Value, json};
 
-use crate::connections::behind_a_proxy;
-use crate::world::{Answer, World, at, field, race, text};
-
-impl World {
-    pub async fn points(&self, action: &str, body: Value) -> Answer {
-        self.post(&format!("/v1/users/ann/points/{action}"), body).await
-    }
-
-    /// `expires` is the instant, not the API's inclusive day.
-    pub async fn earn(&self, amount: i64, expires: Option<&str>) {
-        self.points("earn", json!({ "amount": amount, "expires_at": expires.map(at) })).await.ok();
-    }
-
-    pub async fn spend(&self, amount: i64, order: &str) -> Answer {
-        self.points("spend", json!({ "amount": amount, "order_id": order })).await
-    }
-
-    pub async fn refund(&self, amount: Option<i64>, order: &str) -> Answer {
-        self.points("refund", json!({ "amount": amount, "order_id": order })).await
-    }
-
-    /// Balance and debt.
-    pub async fn wallet(&self, user: &str) -> (i64, i64) {
-        let wallet = self.get(&format!("/v1/users/{user}/points")).await.ok();
-        (wallet["balance"].as_i64().unwrap(), wallet["debt"].as_i64().unwrap())
-    }
-
-    pub async fn remainders(&self) -> Value {
-        field(&self.all("/v1/users/ann/points/lots", 1).await, "remaining")
-    }
-
-    /// Oldest first.
-    pub async fn ledger(&self) -> String {
-        let entries = self.all("/v1/users/ann/points/ledger", 2).await;
-        let lines = entries
-            .iter()
-            .rev()
-            .map(|entry| format!("{} {}", text(&entry["kind"]), entry["amount"]));
-        lines.collect::<Vec<_>>().join(", ")
-    }
-
-    pub async fn sweep(&self) {
-        self.post("/v1/admin/points/sweep", json!({})).await.ok();
-        self.drain().await;
-    }
-}
+use crate::support::proxy::behind_a_proxy;
+use crate::support::world::{World, at, race};
 
 #[tokio::test]
 async fn spending_takes_the_soonest_expiry_first_and_can_be_traced_both_ways() {
@@ -310,72 +268,6 @@ async fn a_revoked_gift_takes_what_is_left_and_what_is_later_refunded_but_makes_
     world.audit().await;
 }
 
-/// Ann has this many lots of one point, which expire as February begins.
-async fn many_lots(world: &World, lots: i64) {
-    world
-        .execute(&format!(
-            "INSERT INTO perks.users (id, free_from, lot_count) VALUES ('ann', 'epoch', {lots});
-             INSERT INTO perks.lots (user_key, number, original, remaining, live, created_at, expires_at)
-             SELECT 1, n, 1, 1, true, perks.now(), '2027-02-01 00:00+09' FROM generate_series(1, {lots}) AS n;
-             INSERT INTO perks.ledger (user_key, kind, amount, created_at, moves)
-             SELECT 1, 'EARN', 1, created_at, jsonb_build_array(jsonb_build_object('lot', number::text, 'amount', 1))
-             FROM perks.lots"
-        ))
-        .await;
-}
-
-#[tokio::test(flavor = "multi_thread")]
-async fn sweeps_after_missed_days_book_one_entry_however_many_lots_and_sweeps() {
-    let world = World::new().await;
-    many_lots(&world, 2_500).await;
-    world.set_time("2027-02-04").await;
-    world.deliver([perks_core::job::Hint::Daily]).await;
-    world.post("/v1/admin/points/sweep", json!({})).await.ok();
-    let chunks = world.produce().await;
-    race(chunks.into_iter().map(|hint| {
-        let world = world.clone();
-        async move { world.run(hint).await.unwrap() }
-    }))
-    .await;
-    world.settle().await;
-    world.sweep().await;
-    let expired = "FROM perks.ledger WHERE kind = 'EXPIRED'";
-    assert_eq!(world.count(&format!("SELECT jsonb_array_length(moves) {expired}")).await, 2_500);
-    assert_eq!(world.get("/v1/admin/jobs/2").await.ok()["state"], "done");
-    world.audit().await;
-}
-
-#[tokio::test]
-async fn a_wallet_of_more_lots_than_one_page_is_spent_and_swept_whole() {
-    let world = World::new().await;
-    many_lots(&world, 41_000).await;
-    assert_eq!(world.spend(20_500, "o1").await.ok()["balance"], 20_500);
-    world.set_time("2027-02-01").await;
-    world.sweep().await;
-    assert_eq!(
-        world.count("SELECT amount FROM perks.ledger WHERE kind = 'EXPIRED'").await,
-        -20_500
-    );
-    world.audit().await;
-}
-
-#[tokio::test]
-async fn points_that_a_spend_and_the_sweep_both_reach_go_only_once() {
-    let world = World::new().await;
-    world.earn(100, Some("2027-02-01")).await;
-    // The spend has read them as live, and stalls before it can write.
-    let stall = world.holding("LOCK perks.idempotency IN SHARE MODE").await;
-    let spender = world.clone();
-    let spend = tokio::spawn(async move { spender.spend(100, "o1").await });
-    world.until_blocked(1).await;
-    world.set_time("2027-02-01").await;
-    world.deliver([perks_core::job::Hint::Daily]).await;
-    world.drain().await;
-    drop(stall);
-    spend.await.unwrap().refused(409, "insufficient_points");
-    assert_eq!(world.ledger().await, "EARN 100, EXPIRED -100");
-}
-
 #[tokio::test]
 async fn a_write_is_two_round_trips_and_a_balance_one() {
     let (world, proxy) = behind_a_proxy().await;
@@ -396,88 +288,4 @@ async fn a_write_is_two_round_trips_and_a_balance_one() {
     }
     assert_eq!(fewest, [2, 2, 2, 2, 1]);
     assert_eq!(world.count("SELECT count(*) FROM perks.ledger").await, 16);
-}
-
-#[tokio::test]
-async fn finance_sees_what_is_outstanding_and_who_is_about_to_lose_points() {
-    let world = World::new().await;
-    for (user, amount, expires) in [
-        ("ann", 1, Some("2027-01-31")),
-        ("ann", 2, Some("2027-02-01")),
-        ("bob", 4, Some("2027-01-05")),
-        ("cy", 8, None),
-    ] {
-        world
-            .post(
-                &format!("/v1/users/{user}/points/earn"),
-                json!({ "amount": amount, "expires_at": expires }),
-            )
-            .await
-            .ok();
-    }
-    let months = json!([{ "month": "2027-01", "points": 5 }, { "month": "2027-02", "points": 2 }, { "month": null, "points": 8 }]);
-    assert_eq!(
-        world.get("/v1/admin/points/outstanding").await.ok(),
-        json!({ "total": 15, "debt": 0, "unconverted": 0, "months": months })
-    );
-    assert_eq!(
-        field(&world.all("/v1/admin/points/expiring?days=31", 1).await, "points"),
-        json!([1, 4])
-    );
-    world.set_time("2027-01-06").await;
-    world.sweep().await;
-    assert_eq!(
-        field(
-            &world.all("/v1/admin/points/ledger?from=2027-01-02&through=2027-01-06", 1).await,
-            "amount"
-        ),
-        json!([-4])
-    );
-}
-
-#[tokio::test]
-async fn reading_the_ledger_onward_never_misses_an_entry_that_commits_late() {
-    let world = World::new().await;
-    world.earn(1, None).await;
-    let cursor = text(&world.get("/v1/admin/points/ledger").await.ok()["resume_cursor"]);
-    let slow = world.holding("INSERT INTO perks.ledger (user_key, kind, amount, created_at) VALUES (1, 'EARN', 2, now())").await;
-    world.earn(3, None).await;
-
-    let reader = world.clone();
-    let read = tokio::spawn(async move {
-        reader.get(&format!("/v1/admin/points/ledger?cursor={cursor}")).await.ok()
-    });
-    let waiting = "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND query LIKE 'SELECT virtualtransaction%'";
-    crate::world::eventually("the reader has met the writer", async || {
-        world.count(waiting).await > 0
-    })
-    .await;
-    slow.batch_execute("COMMIT").await.unwrap();
-    assert_eq!(field(read.await.unwrap()["data"].as_array().unwrap(), "amount"), json!([2, 3]));
-}
-
-#[tokio::test]
-async fn the_audit_catches_each_rule_of_points_broken() {
-    for (damage, rule) in [
-        ("DELETE FROM perks.ledger WHERE kind = 'REFUND'", "ledger sums"),
-        ("UPDATE perks.users SET debt = 1", "nobody in debt"),
-        ("UPDATE perks.users SET unconverted_sum = 1", "count and sum of unconverted"),
-        (
-            "UPDATE perks.lots SET remaining = remaining + 3 - 2 * number",
-            "exactly what the ledger moved",
-        ),
-        ("UPDATE perks.lots SET original = 1", "no more than it began with"),
-        ("UPDATE perks.ledger SET kind = 'USE' WHERE kind = 'REFUND'", "sign of its kind"),
-        ("UPDATE perks.ledger SET created_at = '2030-01-01'", "only before their expiry"),
-        ("UPDATE perks.ledger SET order_id = 'o2' WHERE kind = 'REFUND'", "an order earns once"),
-        ("UPDATE perks.lots SET revoked = true", "a gift of points"),
-    ] {
-        let world = World::new().await;
-        world.earn(100, Some("2027-06-01")).await;
-        world.give("ann", json!({ "points": 100 })).await;
-        world.spend(50, "o1").await.ok();
-        world.refund(Some(20), "o1").await.ok();
-        world.execute(damage).await;
-        assert!(world.broken_rules().await.iter().any(|broken| broken.contains(rule)), "{damage}");
-    }
 }

@@ -6,11 +6,13 @@ use serde_json::{Value, json};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpListener;
 
-use crate::emulator::{Cloud, Service, tool, with_claims};
-use crate::process::connect;
-use crate::secured::{Secured, authority, free_port};
+use crate::support::emulator::{Cloud, Service, tool};
+use crate::support::gateway::with_claims;
+use crate::support::process::connect;
+use crate::support::process::free_port;
+use crate::support::secured::{Secured, authority};
+use crate::support::world::{World, empty_database, server, text};
 use crate::template::Template;
-use crate::world::{World, empty_database, server, text};
 
 async fn my_tier(cloud: &mut Cloud) -> u64 {
     cloud
@@ -33,7 +35,7 @@ async fn tls_works_and_a_wrong_name_or_authority_is_refused() {
     let mut cloud = over_tls(&secured).await;
     assert_eq!(my_tier(&mut cloud).await, 200);
 
-    let stranger = crate::cli::file(&authority().pem());
+    let stranger = crate::support::commands::file(&authority().pem());
     let right = cloud.environment.clone();
     for (variable, wrong) in [
         ("PERKS_DATABASE_URL", secured.tls_url("postgres").replace("localhost", "127.0.0.1")),
@@ -168,7 +170,7 @@ async fn staying_active_needs_no_database() {
 #[ignore = "needs .ci/install-tools; run with `cargo test-tools`"]
 async fn everything_works_behind_pgbouncer_in_transaction_mode() {
     let (world, port) = (World::new().await, free_port());
-    let settings = crate::cli::file(&format!(
+    let settings = crate::support::commands::file(&format!(
         "[databases]\n* = host={} user=perks_app\n[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\n\
          unix_socket_dir =\nauth_type = any\npool_mode = transaction\ndefault_pool_size = 2\n\
          server_round_robin = 1\nmax_prepared_statements = 200\n",
@@ -176,8 +178,10 @@ async fn everything_works_behind_pgbouncer_in_transaction_mode() {
     ));
     std::fs::set_permissions(&settings, std::os::unix::fs::PermissionsExt::from_mode(0o644))
         .unwrap();
-    let mut pgbouncer =
-        Command::new(format!("{}/target/tools/pgbouncer/bin/pgbouncer", crate::emulator::ROOT));
+    let mut pgbouncer = Command::new(format!(
+        "{}/target/tools/pgbouncer/bin/pgbouncer",
+        crate::support::process::ROOT
+    ));
     pgbouncer.args(rustix::process::geteuid().is_root().then_some("--user=nobody")).arg(&settings);
     let _pgbouncer = Service::start(&mut pgbouncer, port).await;
 
@@ -187,7 +191,7 @@ async fn everything_works_behind_pgbouncer_in_transaction_mode() {
     let campaign = world.campaign(json!({ "reward": { "points": 100 } })).await;
     world.drain().await;
     let codes = world.codes(json!({ "count": 30 })).await;
-    crate::world::race((1..).zip(codes).map(|(user, code)| {
+    crate::support::world::race((1..).zip(codes).map(|(user, code)| {
         let world = world.clone();
         async move {
             world.redeem(&format!("u{user}"), &code).await.ok();

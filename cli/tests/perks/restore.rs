@@ -6,9 +6,9 @@ use perks::postgres::Postgres;
 use perks_core::campaign::{Campaign, Status};
 use serde_json::{Value, json};
 
-use crate::cli::{file, name};
-use crate::process::Dev;
-use crate::world::{World, eventually, text};
+use crate::support::commands::{file, name};
+use crate::support::process::Dev;
+use crate::support::world::{World, eventually, text};
 
 #[tokio::test]
 async fn a_dump_restored_into_a_new_server_passes_the_audit_and_finishes_its_campaigns() {

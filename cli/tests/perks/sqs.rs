@@ -14,7 +14,7 @@ use perks_core::job::{Dispatch, Hint, Worker};
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
-use crate::world::{World, field, seoul};
+use crate::support::world::{World, field, seoul};
 
 type Seen = Arc<Mutex<Vec<(String, Value)>>>;
 

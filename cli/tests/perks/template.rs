@@ -13,8 +13,8 @@ use serde_json::{Value, json};
 use strum::VariantArray;
 
 use crate::api::{filled, operations};
-use crate::emulator::ROOT;
-use crate::world::{World, text};
+use crate::support::process::ROOT;
+use crate::support::world::{World, text};
 
 pub struct Template(Value);
 

@@ -1,17 +1,16 @@
 //! The built function binaries under the Lambda emulator, with moto for SQS and Scheduler.
 
 use std::collections::HashMap;
-
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
 use serde_json::{Value, json};
 
-use crate::secured::free_port;
-use crate::world::{empty_database, eventually, server, text, unique};
+use super::gateway::{emulator, gateway_event};
+use super::process::{ROOT, free_port};
+use super::world::{empty_database, eventually, server, text};
 
-pub const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
 pub const WORKERS: [&str; 4] =
     ["grant-producer", "grant-consumer", "expiry-sweep", "ledger-migration"];
 
@@ -69,7 +68,8 @@ pub fn binary(function: &str) -> PathBuf {
 
 pub struct Cloud {
     moto: Service,
-    functions: HashMap<String, Service>,
+    /// Each with the address of its invocations.
+    functions: HashMap<String, (Service, String)>,
     pub environment: HashMap<&'static str, String>,
     pub key: String,
 }
@@ -167,37 +167,25 @@ impl Cloud {
 
     pub async fn invoke(&mut self, function: &str, event: Value) -> Value {
         if !self.functions.contains_key(function) {
-            let pattern = format!(
-                "{ROOT}/target/tools/lib/*/site-packages/samcli/local/rapid/aws-lambda-rie-x86_64"
-            );
-            let mut emulator = Command::new(glob::glob(&pattern).unwrap().next().unwrap().unwrap());
             let port = free_port();
-            emulator.arg(format!("--runtime-interface-emulator-address=127.0.0.1:{port}"));
-            emulator.arg(format!("--runtime-api-address=127.0.0.1:{}", free_port()));
+            let (mut emulator, url) = emulator(port);
             emulator.arg(binary(function)).env_clear().envs(&self.environment);
-            self.functions.insert(function.into(), Service::start(&mut emulator, port).await);
+            self.functions
+                .insert(function.into(), (Service::start(&mut emulator, port).await, url));
         }
-        let url =
-            format!("{}/2015-03-31/functions/function/invocations", self.functions[function].url);
-        http().post(url).json(&event).send().await.unwrap().json().await.unwrap_or_default()
+        http()
+            .post(&self.functions[function].1)
+            .json(&event)
+            .send()
+            .await
+            .unwrap()
+            .json()
+            .await
+            .unwrap_or_default()
     }
 
     pub fn event(&self, method: &str, path: &str, body: Value) -> Value {
-        let (path, query) = path.split_once('?').unwrap_or((path, ""));
-        json!({
-            "version": "2.0",
-            "routeKey": "$default",
-            "rawPath": path,
-            "rawQueryString": query,
-            "headers": {
-                "host": "perks.example",
-                "authorization": format!("Bearer {}", self.key),
-                "idempotency-key": unique().to_string(),
-            },
-            "requestContext": { "stage": "$default", "timeEpoch": 0, "http": { "method": method, "path": path } },
-            "body": body.to_string(),
-            "isBase64Encoded": false,
-        })
+        gateway_event(&self.key, method, path, &body.to_string())
     }
 
     /// The status and JSON body of an API Gateway event's reply.
@@ -243,10 +231,4 @@ impl Cloud {
             }
         }
     }
-}
-
-/// An event as the gateway sends it after its authorizer has accepted the user's token.
-pub fn with_claims(mut event: Value, user: &str) -> Value {
-    event["requestContext"]["authorizer"] = json!({ "jwt": { "claims": { "sub": user } } });
-    event
 }

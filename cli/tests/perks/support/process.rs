@@ -6,6 +6,12 @@ use std::process::{Child, Command, Stdio};
 use perks::client::Client;
 use serde_json::Value;
 
+pub const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
+
+pub fn free_port() -> u16 {
+    std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+}
+
 pub fn perks() -> Command {
     Command::new(env!("CARGO_BIN_EXE_perks"))
 }

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream, UnixStream};
 
-use crate::world::server;
+use super::world::{World, server};
 
 #[derive(Default)]
 pub struct Link {
@@ -52,6 +52,18 @@ impl Proxy {
     }
 }
 
+pub async fn behind_a_proxy() -> (World, Proxy) {
+    let world = World::new().await;
+    let proxy = Proxy::to(&world.database).await;
+    (world.through(&proxy.url, 1), proxy)
+}
+
+/// A quick spend or redemption is one statement that commits by itself, and carries its reply.
+fn commits(sent: &[u8]) -> bool {
+    let holds = |reply: &[u8]| sent.windows(reply.len()).any(|bytes| bytes == reply);
+    sent.ends_with(b"COMMIT\0") || holds(br#""usages":[{"#) || holds(br#"},"tier":"#)
+}
+
 fn take_one(counter: &AtomicU32) -> bool {
     counter.fetch_update(SeqCst, SeqCst, |count| count.checked_sub(1)).is_ok()
 }
@@ -69,7 +81,7 @@ async fn relay(
             biased;
             read = client.read(&mut up) => {
                 let bytes = &up[..read?];
-                let commits = bytes.ends_with(b"COMMIT\0") || bytes.windows(12).any(|w| w == b"\"usages\":[{\"");
+                let commits = commits(bytes);
                 if bytes.is_empty() || link.generation.load(SeqCst) != born_in
                     || commits && take_one(&link.cuts_before_commit)
                 {

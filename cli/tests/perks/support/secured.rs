@@ -7,6 +7,8 @@ use perks::postgres::Postgres;
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 use tempfile::TempDir;
 
+use super::process::free_port;
+
 const RULES: &str = "local all all trust
 hostssl all postgres 127.0.0.1/32 trust
 hostssl all all 127.0.0.1/32 scram-sha-256
@@ -16,10 +18,6 @@ pub struct Secured {
     pub postgres: Postgres,
     pub port: u16,
     folder: TempDir,
-}
-
-pub fn free_port() -> u16 {
-    std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
 }
 
 pub fn authority() -> CertifiedIssuer<'static, KeyPair> {

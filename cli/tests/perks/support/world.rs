@@ -20,8 +20,8 @@ use tokio::sync::OnceCell;
 use tokio::time::Instant;
 use tower::ServiceExt;
 
-use crate::post_office::PostOffice;
-use crate::process::connect;
+use super::post_office::PostOffice;
+use super::process::connect;
 
 const SETTABLE_CLOCK: &str = "
     CREATE TABLE public.clock AS SELECT timestamptz '2027-01-01 00:00+09' AS at;

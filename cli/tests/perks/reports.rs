@@ -1,0 +1,63 @@
+//! What finance reads.
+
+use serde_json::json;
+
+use crate::support::world::{World, field, text};
+
+#[tokio::test]
+async fn finance_sees_what_is_outstanding_and_who_is_about_to_lose_points() {
+    let world = World::new().await;
+    for (user, amount, expires) in [
+        ("ann", 1, Some("2027-01-31")),
+        ("ann", 2, Some("2027-02-01")),
+        ("bob", 4, Some("2027-01-05")),
+        ("cy", 8, None),
+    ] {
+        world
+            .post(
+                &format!("/v1/users/{user}/points/earn"),
+                json!({ "amount": amount, "expires_at": expires }),
+            )
+            .await
+            .ok();
+    }
+    let months = json!([{ "month": "2027-01", "points": 5 }, { "month": "2027-02", "points": 2 }, { "month": null, "points": 8 }]);
+    assert_eq!(
+        world.get("/v1/admin/points/outstanding").await.ok(),
+        json!({ "total": 15, "debt": 0, "unconverted": 0, "months": months })
+    );
+    assert_eq!(
+        field(&world.all("/v1/admin/points/expiring?days=31", 1).await, "points"),
+        json!([1, 4])
+    );
+    world.set_time("2027-01-06").await;
+    world.sweep().await;
+    assert_eq!(
+        field(
+            &world.all("/v1/admin/points/ledger?from=2027-01-02&through=2027-01-06", 1).await,
+            "amount"
+        ),
+        json!([-4])
+    );
+}
+
+#[tokio::test]
+async fn reading_the_ledger_onward_never_misses_an_entry_that_commits_late() {
+    let world = World::new().await;
+    world.earn(1, None).await;
+    let cursor = text(&world.get("/v1/admin/points/ledger").await.ok()["resume_cursor"]);
+    let slow = world.holding("INSERT INTO perks.ledger (user_key, kind, amount, created_at) VALUES (1, 'EARN', 2, now())").await;
+    world.earn(3, None).await;
+
+    let reader = world.clone();
+    let read = tokio::spawn(async move {
+        reader.get(&format!("/v1/admin/points/ledger?cursor={cursor}")).await.ok()
+    });
+    let waiting = "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND query LIKE 'SELECT virtualtransaction%'";
+    crate::support::world::eventually("the reader has met the writer", async || {
+        world.count(waiting).await > 0
+    })
+    .await;
+    slow.batch_execute("COMMIT").await.unwrap();
+    assert_eq!(field(read.await.unwrap()["data"].as_array().unwrap(), "amount"), json!([2, 3]));
+}
