@@ -32,19 +32,56 @@ BEGIN
 END
 $$;
 
+-- A wallet's balance with its unconverted rows counted, below zero if it is overdrawn.
+CREATE FUNCTION perks_bridge.balance(wallet perks.users) RETURNS bigint LANGUAGE plpgsql AS $$
+DECLARE
+    points bigint[];
+    expiries timestamptz[];
+    pool integer;
+    old_row record;
+    owed bigint;
+    taken bigint;
+BEGIN
+    -- In the order in which an old debit takes them. Old credits and debt share the slot `pool`.
+    SELECT array_agg(remaining), array_agg(expiry), 1 + count(*) FILTER (WHERE turn = 1) INTO points, expiries, pool
+    FROM (
+        SELECT CASE WHEN converted THEN 1 ELSE 3 END AS turn, coalesce(expires_at, 'infinity') AS expiry, created_at, remaining
+        FROM perks.dated_lots WHERE user_key = wallet.key AND live
+        UNION ALL SELECT 2, 'infinity', NULL, -wallet.debt
+        ORDER BY turn, expiry, created_at
+    ) AS slots;
+
+    IF perks.now() < ALL (expiries) THEN
+        points[pool] = points[pool] + wallet.unconverted_sum;
+    ELSE
+        -- A debit was met from the lots that were live when it came, though some have expired since.
+        FOR old_row IN
+            SELECT amount, arrived_at FROM perks.ledger
+            WHERE user_key = wallet.key AND created_at >= wallet.unconverted_since
+              AND id + 0 >= wallet.unconverted_from AND legacy_id IS NOT NULL
+            ORDER BY created_at, id
+        LOOP
+            owed = -old_row.amount;
+            FOR slot IN 1..cardinality(points) LOOP
+                taken = CASE WHEN expiries[slot] > old_row.arrived_at THEN greatest(least(owed, points[slot]), 0) ELSE 0 END;
+                points[slot] = points[slot] - taken;
+                owed = owed - taken;
+            END LOOP;
+            points[pool] = points[pool] - owed;
+        END LOOP;
+    END IF;
+    RETURN (SELECT sum(remaining) FROM unnest(points, expiries) AS slots (remaining, expiry) WHERE expiry > perks.now());
+END
+$$;
+
 -- Old to new: takes the user's lock, and refuses a debit that the balance in Perks does not cover.
 CREATE FUNCTION perks_bridge.forward() RETURNS trigger LANGUAGE plpgsql
 SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     PERFORM perks_bridge.send(ARRAY[NEW], 'bridge');
     -- While importing, Perks lacks part of the history, and only old code writes.
-    IF NEW.amount < 0 AND (SELECT phase FROM perks.settings) <> 'importing' AND (
-        SELECT unconverted_sum - debt + (
-            SELECT coalesce(sum(remaining), 0) FROM perks.dated_lots
-            WHERE user_key = key AND live AND coalesce(expires_at, 'infinity') > perks.now()
-        )
-        FROM perks.users WHERE id = NEW.user_id::text
-    ) < 0 THEN
+    IF NEW.amount < 0 AND (SELECT phase FROM perks.settings) <> 'importing'
+       AND (SELECT perks_bridge.balance(users) FROM perks.users WHERE id = NEW.user_id::text) < 0 THEN
         RAISE check_violation USING MESSAGE = 'insufficient points';
     END IF;
     RETURN NULL;

@@ -34,4 +34,10 @@ CREATE TABLE perks.revocations (
     PRIMARY KEY (user_key, gift_number)
 );
 
-CREATE INDEX revocations_by_campaign ON perks.revocations (campaign_id) WHERE campaign_id IS NOT NULL;
+CREATE INDEX revocations_by_campaign ON perks.revocations (campaign_id, user_key) WHERE campaign_id IS NOT NULL;
+
+-- Gifts as the rules need them. removed_micros is set once one is revoked.
+CREATE VIEW perks.holdings AS
+SELECT user_key, number, length_micros, batch_id, serial,
+       (SELECT removed_micros FROM perks.revocations WHERE user_key = gifts.user_key AND gift_number = number)
+FROM perks.gifts;

@@ -20,7 +20,7 @@ BEGIN
 
     INSERT INTO perks.users (id, free_from)
     SELECT DISTINCT new.id COLLATE "C", 'epoch'::timestamptz FROM unnest(user_ids) AS new (id)
-    WHERE NOT EXISTS (SELECT FROM perks.users WHERE users.id = new.id)
+    WHERE (SELECT true FROM perks.users WHERE users.id = new.id) IS NULL
     ORDER BY 1 ON CONFLICT DO NOTHING;
     PERFORM FROM perks.users WHERE id = ANY(user_ids) ORDER BY id FOR NO KEY UPDATE;
     arrival = perks.now();

@@ -4,7 +4,6 @@ use std::io::Write;
 
 use anyhow::Result;
 use comfy_table::{Table, presets};
-
 use serde::Serialize;
 
 #[derive(Clone, Copy, clap::Args)]

@@ -72,6 +72,41 @@ async fn savepoint_per_code(database: &Database) -> f64 {
     f64::from(SAMPLED_CODES) / timed(issue).await.as_secs_f64()
 }
 
+/// With users and batches of its own. Codes are drawn at random, so it spends none of them.
+fn bare_redeem_rate(pgbench: &Pgbench, database: &Database) -> f64 {
+    let draws = "\\set user random(1000001, 1200000)\n\\set key random(1, 999999999999999)
+        \\set n random(0, 9999999)\n\\set code 10000000 + :n
+        \\set batch 1 + :n / 250000\n\\set serial 1 + :n % 250000\n";
+    let read = include_str!("../../../shared/core/src/coupon/applicant.sql");
+    let write = include_str!("../../../shared/core/src/coupon/quick_redeem.sql")
+        .replace("redeemed + 1", "redeemed + 0");
+    let written = [
+        ":user::bigint",
+        "version",
+        ":batch::bigint",
+        "0",
+        ":serial::integer",
+        "1",
+        "now()",
+        "1",
+        "ARRAY[now()]",
+        "1",
+        "NULL",
+        "now()",
+        r#"'{"days": 7}'"#,
+        ":key::bigint",
+        "int8send(:key)",
+        "'request'",
+        "repeat('reply', 20)",
+        "1",
+    ];
+    pgbench.bare_rate(
+        database,
+        draws,
+        &[(read, &["'user-' || :user", "'C' || :code"]), (&write, &written)],
+    )
+}
+
 pub async fn redeeming(lab: &Lab) {
     let seed = "
         INSERT INTO perks.users (id, free_from) SELECT 'user-' || n, 'epoch' FROM generate_series(0, 999999) AS n;
@@ -108,15 +143,19 @@ pub async fn redeeming(lab: &Lab) {
             .unwrap();
     };
 
-    let mut rates = [const { Vec::new() }; 4];
+    let mut rates = [const { Vec::new() }; 6];
     for _ in 0..ROUNDS {
         rates[0].push(pgbench.rate());
         rates[1].push(rate(async || direct(next()).await).await);
         rates[2].push(rate(async || through_http(next()).await).await);
         rates[3].push(rate(async || direct((next().0, "SHARED".into())).await).await);
+        rates[4].push(pgbench.default_rate());
+        rates[5].push(bare_redeem_rate(&pgbench, &database));
     }
-    let [yardstick, direct, http, shared] = rates.map(steady);
+    let [yardstick, direct, http, shared, by_default, bare] = rates.map(steady);
     compare("Redeem, 10,000,000 codes stored", direct, "pgbench", yardstick, "/s");
+    compare("Redeem", direct, "pgbench, unprepared", by_default, "/s");
+    compare("Redeem", direct, "its own two statements, from pgbench", bare, "/s");
     compare("Redeem through HTTP", http, "pgbench", yardstick, "/s");
     compare("Redeem, all on one shared code", shared, "pgbench", yardstick, "/s");
     database.remove().await;

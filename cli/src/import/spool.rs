@@ -7,7 +7,6 @@ use std::ops::Add;
 
 use anyhow::{Context, Result};
 use futures_util::future::try_join_all;
-
 use perks_core::limits;
 use perks_core::values::Imported;
 use serde::Serialize;

@@ -153,6 +153,40 @@ async fn a_member_whom_old_code_holds_keeps_nobody_else_from_a_campaign() {
     assert_eq!(world.progress(&campaign).await.1, [1, 39, 0, 0, 0]);
 }
 
+#[tokio::test]
+async fn old_code_may_spend_exactly_the_balance_though_lots_expire_before_its_rows_are_converted() {
+    let (world, mut random) = (host(12).await, StdRng::seed_from_u64(1));
+    up_to_converting(&world).await;
+    world.activate(json!({ "legacy_expires_at": "2999-01-05" })).await.ok();
+    let add = async |user, amount: i64| {
+        let row = format!("{user}, 'USE', {amount}, perks.now()");
+        world
+            .sql
+            .batch_execute(&format!(
+                "INSERT INTO q_money (user_id, type, amount, created_at) VALUES ({row})"
+            ))
+            .await
+    };
+    for user in 1..=12 {
+        world.set_time("2999-01-01").await;
+        for day in 1..=5 {
+            let expiry = format!("2999-01-0{}", random.random_range(1..=9));
+            let earn = json!({ "amount": 1_000 * day, "expires_at": expiry });
+            world.post(&format!("/v1/users/{user}/points/earn"), earn).await.ok();
+        }
+        for day in 1..=9 {
+            world.set_time(&format!("2999-01-0{day}")).await;
+            let (balance, _) = world.wallet(&user.to_string()).await;
+            let refusal = add(user, -balance - 1).await.unwrap_err();
+            assert_eq!(refusal.code(), Some(&SqlState::CHECK_VIOLATION));
+            world.execute("BEGIN").await;
+            add(user, -balance).await.unwrap();
+            world.execute("ROLLBACK").await;
+            add(user, random.random_range(-balance / 2..=1_000)).await.unwrap();
+        }
+    }
+}
+
 struct Traffic {
     stop: AtomicBool,
     writes: AtomicU32,

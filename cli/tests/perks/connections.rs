@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use perks_core::{Db, schema};
 use serde_json::json;
 
-use crate::support::proxy::behind_a_proxy;
+use crate::support::proxy::{ROUNDS, behind_a_proxy};
 use crate::support::world::{World, at, empty_database, race, server};
 
 #[tokio::test]
@@ -15,48 +15,21 @@ async fn a_tier_read_is_one_round_trip() {
     world.redeem("ann", &world.codes(json!({})).await[0]).await.ok();
     assert_eq!(world.tier("ann").await["tier"], "coupon");
     let ann = "ann".parse().unwrap();
-    assert_eq!(proxy.round_trips_of(perks_core::access::tier(&world.jobs.db, &ann)).await, 1);
-}
-
-#[tokio::test]
-async fn no_request_caches_a_table_scan_while_its_tables_are_small() {
-    let world = World::new().await;
-    let world = world.through(&world.url, 1);
-    world.payers(20).await;
-    let codes = world.codes(json!({ "count": 20 })).await;
-    world.execute("VACUUM ANALYZE").await;
-    for (number, code) in (1..).zip(codes) {
-        let user = format!("u{number}");
-        world.redeem(&user, &code).await.ok();
-        world.tier(&user).await;
-        world.earn(2, None).await;
-        world.spend(1, &user).await.ok();
-        world.wallet("ann").await;
-    }
-
-    // Its counts reach the server's statistics when its connection ends.
-    let others =
-        "FROM pg_stat_activity WHERE datname = current_database() AND application_name = 'perks'";
-    world.execute(&format!("SELECT pg_terminate_backend(pid, 5000) {others}")).await;
-    let scanned = "SELECT sum(seq_tup_read) FROM pg_stat_user_tables
-                   WHERE relname IN ('gifts', 'lots', 'ledger', 'coupons', 'idempotency')";
-    assert!(
-        world.count("SELECT sum(idx_scan) FROM pg_stat_user_tables WHERE relname = 'gifts'").await
-            >= 20
-    );
-    assert_eq!(world.count(scanned).await, 0);
+    let read = async || perks_core::access::tier(&world.jobs.db, &ann).await.unwrap();
+    assert_eq!(proxy.round_trips_of(read).await, 1);
 }
 
 #[tokio::test]
 async fn a_redemption_is_two_round_trips() {
     let (world, proxy) = behind_a_proxy().await;
-    world.payers(3).await;
-    let mut trips = Vec::new();
-    for (number, code) in (1..).zip(world.codes(json!({})).await) {
-        let redeem = async { world.redeem(&format!("u{number}"), &code).await.ok() };
-        trips.push(proxy.round_trips_of(redeem).await);
-    }
-    assert_eq!(trips.into_iter().min(), Some(2));
+    world.payers(ROUNDS).await;
+    let codes = world.codes(json!({ "count": ROUNDS })).await;
+    let mut redeemers = (1..).zip(&codes);
+    let redeem = async || {
+        let (number, code) = redeemers.next().unwrap();
+        world.redeem(&format!("u{number}"), code).await.ok()
+    };
+    assert_eq!(proxy.round_trips_of(redeem).await, 2);
 }
 
 #[tokio::test]

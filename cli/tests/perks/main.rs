@@ -19,6 +19,7 @@ mod free_time;
 mod jobs;
 mod lambda;
 mod migration;
+mod plans;
 mod points;
 mod production;
 mod properties;

@@ -27,7 +27,7 @@ impl World {
     }
 
     /// In the phase `converting`, with the background job not yet run.
-    async fn converting(rows: &[Value]) -> Self {
+    pub async fn converting(rows: &[Value]) -> Self {
         let world = Self::new().await;
         world.step("begin", json!({})).await.ok();
         world.import(rows).await.ok();
@@ -36,7 +36,7 @@ impl World {
         world
     }
 
-    async fn activate(&self, body: Value) -> Answer {
+    pub async fn activate(&self, body: Value) -> Answer {
         self.drain().await;
         self.step("reconcile", json!({})).await.ok();
         self.drain().await;

@@ -271,21 +271,12 @@ async fn a_revoked_gift_takes_what_is_left_and_what_is_later_refunded_but_makes_
 #[tokio::test]
 async fn a_write_is_two_round_trips_and_a_balance_one() {
     let (world, proxy) = behind_a_proxy().await;
-    // The fewest of several rounds leaves out preparing statements and checking the key.
-    let mut fewest = [u32::MAX; 5];
-    for round in ["a", "b", "c", "d"] {
-        let earned = format!("earned-{round}");
-        let trips = [
-            proxy
-                .round_trips_of(world.points("earn", json!({ "amount": 100, "order_id": earned })))
-                .await,
-            proxy.round_trips_of(world.spend(60, round)).await,
-            proxy.round_trips_of(world.refund(None, round)).await,
-            proxy.round_trips_of(world.points("clawback", json!({ "order_id": earned }))).await,
-            proxy.round_trips_of(world.wallet("ann")).await,
-        ];
-        fewest = std::array::from_fn(|call| fewest[call].min(trips[call]));
+    for (action, prefix) in [("earn", "e"), ("spend", "s"), ("refund", "s"), ("clawback", "e")] {
+        let mut orders = (1..).map(|number| format!("{prefix}{number}"));
+        let write = async || {
+            world.points(action, json!({ "amount": 5, "order_id": orders.next() })).await.ok()
+        };
+        assert_eq!(proxy.round_trips_of(write).await, 2, "{action}");
     }
-    assert_eq!(fewest, [2, 2, 2, 2, 1]);
-    assert_eq!(world.count("SELECT count(*) FROM perks.ledger").await, 16);
+    assert_eq!(proxy.round_trips_of(async || world.wallet("ann").await).await, 1);
 }

@@ -42,6 +42,30 @@ async fn finance_sees_what_is_outstanding_and_who_is_about_to_lose_points() {
 }
 
 #[tokio::test]
+async fn a_month_ends_at_midnight_in_a_zone_that_is_off_by_three_quarters_of_an_hour() {
+    let world = World::new().await;
+    world.execute("UPDATE perks.settings SET time_zone = 'Asia/Kathmandu'").await;
+    world.earn(1, Some("2027-02-01T00:00:00+05:45")).await;
+    world.earn(2, Some("2027-02-01T00:00:00.000001+05:45")).await;
+    assert_eq!(
+        world.get("/v1/admin/points/outstanding").await.ok()["months"],
+        json!([{ "month": "2027-01", "points": 1 }, { "month": "2027-02", "points": 2 }])
+    );
+}
+
+#[tokio::test]
+async fn a_period_is_found_beyond_what_one_page_searches() {
+    let world = World::new().await;
+    world.earn(1, None).await;
+    world.execute("SELECT setval('perks.ledger_id_seq', 25000000)").await;
+    world.set_time("2027-02-01").await;
+    world.earn(2, None).await;
+    let february = "/v1/admin/points/ledger?from=2027-02-01";
+    assert_eq!(world.get(february).await.ok()["data"], json!([]));
+    assert_eq!(field(&world.all(february, 100).await, "amount"), json!([2]));
+}
+
+#[tokio::test]
 async fn reading_the_ledger_onward_never_misses_an_entry_that_commits_late() {
     let world = World::new().await;
     world.earn(1, None).await;

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::openapi::{ObjectBuilder, RefOr, Schema};
 use utoipa::{PartialSchema, ToSchema, schema};
 
-use crate::access::billing::PaidUntil;
+use crate::access::PaidUntil;
 use crate::db::sql;
 use crate::gift::Gift;
 use crate::ids::UserKey;

@@ -63,10 +63,10 @@ impl Clock {
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct SettingsIn {
-    #[schema(value_type = Option<i64>, minimum = 1)]
+    #[schema(value_type = Option<Amount>)]
     pub default_max_targets: Option<Option<Amount>>,
     /// Applies to points added from now on.
-    #[schema(value_type = Option<i64>, minimum = 1, maximum = 3660)]
+    #[schema(value_type = Option<Days>)]
     pub default_expiry_days: Option<Option<Days>>,
 }
 

@@ -26,7 +26,7 @@ pub(crate) fn create_missing(ids: Vec<UserId>) -> Sql {
     sql!(
         "INSERT INTO perks.users (id, free_from)
          SELECT DISTINCT new.id COLLATE \"C\", 'epoch'::timestamptz FROM unnest($1::text[]) AS new (id)
-         WHERE NOT EXISTS (SELECT FROM perks.users WHERE users.id = new.id)
+         WHERE (SELECT true FROM perks.users WHERE users.id = new.id) IS NULL
          ORDER BY 1 ON CONFLICT DO NOTHING",
         ids,
     )

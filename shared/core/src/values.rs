@@ -1,5 +1,6 @@
 //! Text and numbers that are checked as they are read, so the rules never see a bad one.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::ops::Deref;
 use std::str::FromStr;
@@ -7,7 +8,8 @@ use std::str::FromStr;
 use postgres_types::{FromSql, ToSql};
 use serde::de::{self, Deserializer, Visitor};
 use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
+use utoipa::openapi::{KnownFormat, ObjectBuilder, RefOr, Schema, SchemaFormat, Type};
+use utoipa::{PartialSchema, ToSchema};
 
 use crate::limits;
 
@@ -99,6 +101,20 @@ impl<const MIN: i64, const MAX: i64> Whole<MIN, MAX> {
 
     fn rule() -> String {
         format!("must be a whole number from {MIN} to {MAX}")
+    }
+}
+
+impl<const MIN: i64, const MAX: i64> ToSchema for Whole<MIN, MAX> {
+    fn name() -> Cow<'static, str> {
+        format!("From{MIN}To{MAX}").replace('-', "Minus").into()
+    }
+}
+
+impl<const MIN: i64, const MAX: i64> PartialSchema for Whole<MIN, MAX> {
+    fn schema() -> RefOr<Schema> {
+        let whole = ObjectBuilder::new().schema_type(Type::Integer);
+        let format = SchemaFormat::KnownFormat(KnownFormat::Int64);
+        whole.format(Some(format)).minimum(Some(MIN)).maximum(Some(MAX)).into()
     }
 }
 

@@ -4,7 +4,7 @@ use chrono::{NaiveTime, TimeDelta, Timelike};
 use chrono_tz::Tz;
 use itertools::Itertools;
 
-use crate::access::billing::PaidUntil;
+use crate::access::PaidUntil;
 use crate::campaign::Audience;
 use crate::gift::{Gift, Source};
 use crate::history::What;

@@ -8,6 +8,8 @@ use tokio::net::{TcpListener, TcpStream, UnixStream};
 
 use super::world::{World, server};
 
+pub const ROUNDS: usize = 20;
+
 #[derive(Default)]
 pub struct Link {
     /// Times that a client spoke after the server had.
@@ -45,10 +47,15 @@ impl Proxy {
         Self { url, link }
     }
 
-    pub async fn round_trips_of(&self, work: impl Future) -> u32 {
-        let before = self.link.round_trips.load(SeqCst);
-        work.await;
-        self.link.round_trips.load(SeqCst) - before
+    /// The fewest of several rounds, which leaves out preparing, planning again and checking the key.
+    pub async fn round_trips_of<T>(&self, mut work: impl AsyncFnMut() -> T) -> u32 {
+        let mut fewest = u32::MAX;
+        for _ in 0..ROUNDS {
+            let before = self.link.round_trips.load(SeqCst);
+            work().await;
+            fewest = fewest.min(self.link.round_trips.load(SeqCst) - before);
+        }
+        fewest
     }
 }
 

@@ -31,7 +31,7 @@ const SETTABLE_CLOCK: &str = "
 pub async fn server() -> &'static Postgres {
     static SERVER: OnceCell<Postgres> = OnceCell::const_new();
     // The zone and isolation level are odd on purpose: no result may depend on them.
-    let options = "-c fsync=off -c max_connections=400 -c timezone=America/St_Johns \
+    let options = "-c fsync=off -c autovacuum=off -c max_connections=400 -c timezone=America/St_Johns \
                    -c default_transaction_isolation=repeatable\\ read";
     let start = async || {
         let server = Postgres::start(None, options).await.unwrap();

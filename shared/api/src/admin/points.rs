@@ -6,8 +6,9 @@ use perks_core::Jobs;
 use perks_core::ids::{JobId, LotId};
 use perks_core::job::{self, Report};
 use perks_core::page::{Page, Paging};
+use perks_core::points::feed::{self, Feed, Period};
 use perks_core::points::reads::{self, Balance, LiveLot};
-use perks_core::points::reports::{self, Expiring, Feed, Outstanding, Period};
+use perks_core::points::reports::{self, Expiring, Outstanding};
 use perks_core::points::trace::{self, LotTrace, OrderTrace};
 use perks_core::points::writes::{self, AdjustmentIn, Totals};
 use perks_core::points::{LedgerEntry, sweep};
@@ -146,7 +147,7 @@ async fn read_ledger(
     Query(period): Query<Period>,
     Query(paging): Query<Paging>,
 ) -> Reply<Feed> {
-    Ok(Json(reports::feed(&jobs.db, period, &paging).await?))
+    Ok(Json(feed::read(&jobs.db, period, &paging).await?))
 }
 
 /// Start a sweep now, to book what has expired.

@@ -6,7 +6,8 @@ use maud::{Markup, html};
 use perks_core::admin_log::{self, Export as Logged};
 use perks_core::coupon::{batch, codes};
 use perks_core::page::{Page, Paging};
-use perks_core::points::reports::{self, Period};
+use perks_core::points::feed::{self, Period};
+use perks_core::points::reports;
 use perks_core::{Error, Result, campaign, words};
 use perks_files::{Cell, Export, Format, Writer};
 
@@ -53,7 +54,7 @@ async fn read_page(v: &Visit, paging: Paging) -> Result<Part> {
             Part::of(v, page.map(|coupon| (&batch, coupon)))
         }
         "ledger" => {
-            let feed = reports::feed(
+            let feed = feed::read(
                 db,
                 Period { from: fields.optional("from")?, through: fields.optional("through")? },
                 &paging,

@@ -3,9 +3,8 @@
 use axum::response::Response;
 use chrono::TimeDelta;
 use maud::{Markup, html};
-use perks_core::access::Tier;
-use perks_core::access::billing::PaidUntil;
 use perks_core::access::users::{self, Profile};
+use perks_core::access::{PaidUntil, Tier};
 use perks_core::gift::{self, GiftIn, Source};
 use perks_core::history::{self, Event, What};
 use perks_core::page::Paging;

@@ -1,63 +1,18 @@
 //! The host's billing facts. Only the host's calls write them, and they never erase a gift.
 
 use std::collections::BTreeMap;
-use std::fmt;
-use std::str::FromStr;
 
-use chrono_tz::Tz;
 use postgres_from_row::FromRow;
 use serde::{Deserialize, Serialize};
-use serde_with::{DeserializeFromStr, SerializeDisplay};
 use utoipa::ToSchema;
 
-use super::{FOREVER, Holdings, Reading, Standing};
+use super::{Holdings, PaidUntil, Reading, Standing};
 use crate::db::{Session, Sql, column, retrying, sql};
 use crate::settings::Clock;
 use crate::time::{Moment, Time};
 use crate::user::{self, User};
 use crate::values::{Imported, Name, Piece, UserId};
 use crate::{Call, Db, Result, admin_log};
-
-/// A time, or `"forever"`.
-#[derive(Clone, Copy, Debug, PartialEq, SerializeDisplay, DeserializeFromStr)]
-pub enum PaidUntil {
-    At(Moment),
-    Forever,
-}
-
-impl PaidUntil {
-    fn resolve(self, zone: Tz) -> Time {
-        match self {
-            Self::At(moment) => moment.end(zone),
-            Self::Forever => FOREVER,
-        }
-    }
-
-    pub(crate) fn stored(time: Time) -> Self {
-        if time == FOREVER { Self::Forever } else { Self::At(Moment::Instant(time)) }
-    }
-}
-
-impl FromStr for PaidUntil {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        // Billing systems commonly write a lifetime plan as 9999-12-31.
-        if text.eq_ignore_ascii_case("forever") || Moment::parse(text)?.year() >= 9000 {
-            return Ok(Self::Forever);
-        }
-        text.parse().map(Self::At)
-    }
-}
-
-impl fmt::Display for PaidUntil {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::At(moment) => moment.fmt(f),
-            Self::Forever => f.write_str("forever"),
-        }
-    }
-}
 
 /// An absent field is unchanged, and null clears it.
 #[serde_with::apply(Option<Option> => #[serde(default, with = "serde_with::rust::double_option", skip_serializing_if = "Option::is_none")])]
@@ -210,7 +165,7 @@ async fn import_once(db: &Db, call: &Call, rows: &[UserRow]) -> Result<Imported>
     for row in rows {
         by_user.entry(&row.user_id).or_default().push(row);
     }
-    let mut tx = db.begin_call(call);
+    let mut tx = db.begin_call(call).in_bulk();
     let lock = sql!(
         "SELECT * FROM perks.users WHERE id = ANY($1) ORDER BY id FOR NO KEY UPDATE",
         by_user.keys().copied().cloned().collect::<Vec<_>>(),

@@ -9,31 +9,12 @@ use serde::Deserialize;
 use super::{Queued, Tier};
 use crate::ids::BatchId;
 
-/// That column, for a query over `perks.users`. Unless told which, it has the gifts that may be running.
-macro_rules! holdings {
-    () => {
-        $crate::access::holdings!("free_micros > 0 AND length_micros > 0")
-    };
-    ($which:literal) => {
-        concat!(
-            "to_json(ARRAY(SELECT gifts FROM (
-                 SELECT number, length_micros, batch_id, serial, (
-                     SELECT removed_micros FROM perks.revocations
-                     WHERE user_key = users.key AND gift_number = number
-                 )
-                 FROM perks.gifts WHERE user_key = users.key AND ",
-            $which,
-            ") AS gifts)) AS gifts",
-        )
-    };
-}
-pub(crate) use holdings;
-
 #[derive(FromRow)]
 pub(crate) struct Holdings {
     gifts: Json<Vec<Holding>>,
 }
 
+/// A row of `perks.holdings`.
 #[derive(Deserialize)]
 pub(crate) struct Holding {
     number: i32,

@@ -3,11 +3,13 @@
 pub mod billing;
 mod free_time;
 mod holdings;
+mod paid_until;
 pub mod payments;
 mod tier;
 pub mod users;
 
 pub(crate) use self::free_time::{Access, FOREVER, Queued, micros};
-pub(crate) use self::holdings::{Holdings, holdings};
+pub(crate) use self::holdings::Holdings;
+pub use self::paid_until::PaidUntil;
 pub(crate) use self::tier::Reading;
 pub use self::tier::{Standing, Tier, tier};

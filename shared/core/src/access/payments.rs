@@ -34,7 +34,7 @@ pub struct PaymentIn {
     pub paid_at: Moment,
     /// In the currency's smallest unit. Absent leaves it unchanged, and null clears it.
     #[serde(default, with = "serde_with::rust::double_option")]
-    #[schema(value_type = Option<i64>, minimum = 0, maximum = 1_000_000_000_000_i64)]
+    #[schema(value_type = Option<AmountOrZero>)]
     pub amount: Option<Option<AmountOrZero>>,
     pub status: PaymentStatus,
     /// When this was true. An update older than the stored one is ignored.
@@ -48,7 +48,6 @@ pub struct PaymentRow {
     pub id: Reference,
     pub user_id: UserId,
     pub paid_at: Moment,
-    #[schema(value_type = Option<i64>, minimum = 0, maximum = 1_000_000_000_000_i64)]
     pub amount: Option<AmountOrZero>,
     pub status: PaymentStatus,
     /// Without it, the row never overrides what a live call wrote.
@@ -68,8 +67,8 @@ pub struct Payment {
 pub async fn put(db: &Db, id: &Reference, input: PaymentIn) -> Result<Payment> {
     let read = || {
         sql!(
-            "SELECT payments.*, users.id AS user_id
-             FROM perks.payments JOIN perks.users ON users.key = user_key WHERE payments.id = $1",
+            "SELECT *, (SELECT id FROM perks.users WHERE key = user_key) AS user_id
+             FROM perks.payments WHERE id = $1",
             id.clone(),
         )
     };
@@ -100,7 +99,7 @@ pub async fn import(db: &Db, call: &Call, piece: Piece<PaymentRow>) -> Result<Im
 }
 
 async fn import_once(db: &Db, call: &Call, rows: &[PaymentRow]) -> Result<Imported> {
-    let mut tx = db.begin_call(call);
+    let mut tx = db.begin_call(call).in_bulk();
     tx.defer(user::create_missing(column(rows, |row| row.user_id.clone())));
     let zone = tx.query(Clock::read()).await?.one::<Clock>()?.zone();
 

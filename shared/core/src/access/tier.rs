@@ -5,8 +5,9 @@ use postgres_from_row::FromRow;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Access, Holdings, Queued, holdings};
+use super::{Access, Holdings, Queued};
 use crate::db::{Sql, sql};
+use crate::ids::UserKey;
 use crate::time::Time;
 use crate::values::UserId;
 use crate::{Db, Result};
@@ -44,6 +45,7 @@ impl Standing {
 /// A user's access and gifts, and the time.
 #[derive(FromRow)]
 pub(crate) struct Reading {
+    pub key: UserKey,
     pub now: Time,
     #[from_row(flatten)]
     pub access: Access,
@@ -53,12 +55,11 @@ pub(crate) struct Reading {
 
 impl Reading {
     pub fn of(user: &UserId) -> Sql {
-        let text = concat!(
-            "SELECT perks.now(), paid_until, organization, free_from, free_micros, ",
-            holdings!(),
-            " FROM perks.users WHERE id = $1",
-        );
-        sql!(text, user.clone())
+        sql!(concat!(include_str!("reading.sql"), "WHERE id = $1"), user.clone())
+    }
+
+    pub fn of_keys(keys: Vec<UserKey>) -> Sql {
+        sql!(concat!(include_str!("reading.sql"), "WHERE key = ANY($1)"), keys)
     }
 
     pub fn standing(self) -> Standing {

@@ -4,8 +4,7 @@ use postgres_from_row::FromRow;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::billing::PaidUntil;
-use super::{Reading, Standing};
+use super::{PaidUntil, Reading, Standing};
 use crate::db::sql;
 use crate::page::{Page, Paging};
 use crate::values::{Name, UserId};

@@ -19,7 +19,6 @@ pub enum Audience {
         /// A bare date includes that day; a time is the first instant outside the window.
         paid_through: Moment,
         #[serde(skip_serializing_if = "Option::is_none")]
-        #[schema(value_type = Option<i64>, minimum = 0)]
         min_total: Option<AmountOrZero>,
     },
     /// Those on an uploaded list.

@@ -46,6 +46,8 @@ enum Position {
     InChunk(i32, UserKey),
 }
 
+type Found = Vec<(Position, Grant)>;
+
 pub async fn grants(
     db: &Db,
     id: CampaignId,
@@ -54,62 +56,91 @@ pub async fn grants(
 ) -> Result<Page<Grant>> {
     let mut tx = db.begin();
     let campaign = record::read(&mut tx, id).await?;
-    let wanted = paging.fetch() as usize;
-    let mut found = Vec::new();
-
-    let (first_chunk, after_key) = match paging
-        .after()?
-        .unwrap_or(Position::SetAside(String::new()))
-    {
-        Position::InChunk(number, key) => (number, key),
+    let (mut found, start) = match paging.after()?.unwrap_or(Position::SetAside(String::new())) {
+        Position::InChunk(number, key) => (Vec::new(), (number, key)),
         Position::SetAside(after) => {
-            let page = sql!(
-                "SELECT user_id, upper(status::text) AS status, retry_count, message
-                 FROM perks.job_exceptions
-                 WHERE job_id = $1 AND user_id > $2 AND status <> 'retried'
-                   AND ($3::text IS NULL OR upper(status::text) = $3)
-                 ORDER BY user_id LIMIT $4",
-                campaign.job_id,
-                after,
-                status.map(|status| status.to_string()),
-                paging.fetch(),
-            );
-            let grants = set_aside(&tx.query(page).await?)?;
-            found.extend(
-                grants.into_iter().map(|grant| (Position::SetAside(grant.user_id.clone()), grant)),
-            );
-            (0, 0)
+            (next_set_aside(&mut tx, &campaign, status, after, paging.fetch()).await?, (0, 0))
         }
     };
+    let wanted = paging.fetch() - found.len() as i64;
+    found.extend(match status {
+        Some(GrantStatus::Revoked) => next_revoked(&mut tx, &campaign, start.1, wanted).await?,
+        _ => next_in_chunks(&mut tx, &campaign, status, start, wanted).await?,
+    });
+    Ok(paging.page(found, |(position, _)| position.clone()).map(|(_, grant)| grant))
+}
 
-    let counts = campaign.counts;
+async fn next_set_aside(
+    tx: &mut Session,
+    campaign: &Campaign,
+    status: Option<GrantStatus>,
+    after: String,
+    wanted: i64,
+) -> Result<Found> {
+    let page = sql!(
+        "SELECT user_id, upper(status::text) AS status, retry_count, message
+         FROM perks.job_exceptions
+         WHERE job_id = $1 AND user_id > $2 AND status <> 'retried'
+           AND ($3::text IS NULL OR upper(status::text) = $3)
+         ORDER BY user_id LIMIT $4",
+        campaign.job_id,
+        after,
+        status.map(|status| status.to_string()),
+        wanted,
+    );
+    let grants = set_aside(&tx.query(page).await?)?.into_iter();
+    Ok(grants.map(|grant| (Position::SetAside(grant.user_id.clone()), grant)).collect())
+}
+
+/// From their own index, since they may be a handful among millions.
+async fn next_revoked(
+    tx: &mut Session,
+    campaign: &Campaign,
+    after: UserKey,
+    wanted: i64,
+) -> Result<Found> {
+    let keys = sql!(
+        "SELECT user_key FROM perks.revocations WHERE campaign_id = $1 AND user_key > $2
+         ORDER BY user_key LIMIT $3",
+        campaign.id,
+        after,
+        wanted,
+    );
+    let keys = tx.query(keys).await?.values()?;
+    in_chunk(tx, campaign, Members { chunk: 0, keys }).await
+}
+
+async fn next_in_chunks(
+    tx: &mut Session,
+    campaign: &Campaign,
+    status: Option<GrantStatus>,
+    (mut number, mut after): (i32, UserKey),
+    wanted: i64,
+) -> Result<Found> {
     let (in_todo, in_done) = match status {
         None => (true, true),
-        Some(GrantStatus::Pending) => (counts.pending > 0, false),
-        Some(GrantStatus::Skipped) => (was_stopped(&campaign), false),
-        Some(GrantStatus::Completed) => (false, counts.completed > 0),
-        Some(GrantStatus::Revoked) => (false, counts.revoked > 0),
-        Some(GrantStatus::Failed) => (false, false),
+        Some(GrantStatus::Pending) => (campaign.counts.pending > 0, false),
+        Some(GrantStatus::Skipped) => (was_stopped(campaign), false),
+        Some(GrantStatus::Completed) => (false, campaign.counts.completed > 0),
+        Some(GrantStatus::Failed | GrantStatus::Revoked) => (false, false),
     };
-    let (mut number, mut after_key) = (first_chunk, after_key);
-    while found.len() < wanted {
+    let mut found = Vec::new();
+    while let left @ 1.. = wanted - found.len() as i64 {
         let next = sql!(
             include_str!("next_members.sql"),
             campaign.job_id,
             number,
-            after_key,
+            after,
             in_todo,
             in_done,
-            (wanted - found.len()) as i64,
-            status.filter(|_| in_done).map(|status| status == GrantStatus::Revoked),
-            id,
+            left,
+            (status.is_some() && campaign.counts.revoked > 0).then_some(campaign.id),
         );
-        let Some(Members { chunk, keys }) = tx.query(next).await?.optional()? else { break };
-        (number, after_key) = (chunk + 1, 0);
-        let grants = in_chunks(&mut tx, &campaign, keys).await?;
-        found.extend(grants.into_iter().map(|(key, grant)| (Position::InChunk(chunk, key), grant)));
+        let Some(members) = tx.query(next).await?.optional::<Members>()? else { break };
+        (number, after) = (members.chunk + 1, 0);
+        found.extend(in_chunk(tx, campaign, members).await?);
     }
-    Ok(paging.page(found, |(position, _)| position.clone()).map(|(_, grant)| grant))
+    Ok(found)
 }
 
 /// One user's grant, if the frozen audience has them.
@@ -131,10 +162,11 @@ pub(super) async fn of_user(
         user.clone(),
     );
     let [exception, member] = tx.flight([exception, member]).await?;
-    match set_aside(&exception)?.pop() {
-        Some(grant) => Ok(Some(grant)),
-        None => Ok(in_chunks(tx, campaign, member.values()?).await?.pop().map(|(_, grant)| grant)),
+    if let Some(grant) = set_aside(&exception)?.pop() {
+        return Ok(Some(grant));
     }
+    let mut found = in_chunk(tx, campaign, Members { chunk: 0, keys: member.values()? }).await?;
+    Ok(found.pop().map(|(_, grant)| grant))
 }
 
 fn was_stopped(campaign: &Campaign) -> bool {
@@ -181,11 +213,11 @@ fn set_aside(rows: &Rows) -> Result<Vec<Grant>> {
     Ok(rows.all::<Outcome>()?.into_iter().map(Grant::from).collect())
 }
 
-async fn in_chunks(
+async fn in_chunk(
     tx: &mut Session,
     campaign: &Campaign,
-    keys: Vec<UserKey>,
-) -> Result<Vec<(UserKey, Grant)>> {
+    Members { chunk, keys }: Members,
+) -> Result<Found> {
     #[derive(FromRow)]
     struct Member {
         key: UserKey,
@@ -206,7 +238,7 @@ async fn in_chunks(
             after: member.access_after,
             ..member.outcome.into()
         };
-        (member.key, grant)
+        (Position::InChunk(chunk, member.key), grant)
     });
     Ok(grants.collect())
 }

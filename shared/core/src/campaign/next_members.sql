@@ -1,12 +1,9 @@
 -- Up to $6 members of the first chunk of job $1, from number $2 on, that has any to do ($4) or done ($5).
--- In chunk $2 itself they come after the key $3. $7 keeps only those whose grant from campaign $8 is
--- revoked (true) or is not (false).
+-- In chunk $2 itself they come after the key $3. Those whose grant from campaign $7 is revoked are left out.
 SELECT number AS chunk, ARRAY(
     SELECT key FROM unnest(CASE WHEN $4 THEN todo END || CASE WHEN $5 THEN done END) AS key
     WHERE (number > $2 OR key > $3)
-      AND ($7::boolean IS NULL OR $7 = ((
-          SELECT true FROM perks.revocations WHERE user_key = key AND coalesce(campaign_id, 0) = $8::bigint
-      ) IS NOT NULL))
+      AND ($7::bigint IS NULL OR (SELECT true FROM perks.revocations WHERE user_key = key AND campaign_id = $7) IS NULL)
     ORDER BY key LIMIT $6
 ) AS keys
 FROM perks.chunks

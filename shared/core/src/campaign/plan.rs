@@ -66,7 +66,6 @@ pub struct CampaignIn {
     #[schema(value_type = String, example = "now")]
     pub scheduled_at: Start,
     /// A larger audience pauses the campaign before any grant.
-    #[schema(value_type = Option<i64>, minimum = 1)]
     pub max_targets: Option<Amount>,
 }
 
@@ -83,7 +82,7 @@ pub struct CampaignEdit {
     pub reward: Option<Reward>,
     #[schema(value_type = Option<String>)]
     pub scheduled_at: Option<Start>,
-    #[schema(value_type = Option<i64>, minimum = 1)]
+    #[schema(value_type = Option<Amount>)]
     pub max_targets: Option<Option<Amount>>,
 }
 

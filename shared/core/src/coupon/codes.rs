@@ -3,7 +3,6 @@
 use chrono::{DateTime, Utc};
 use postgres_from_row::FromRow;
 use serde::{Deserialize, Serialize};
-
 use utoipa::ToSchema;
 
 use super::batch::{self, Batch};

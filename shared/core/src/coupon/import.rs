@@ -62,7 +62,7 @@ pub async fn import(
 }
 
 async fn import_once(db: &Db, call: &Call, id: BatchId, rows: &[CodeRow]) -> Result<CodesImported> {
-    let mut tx = db.begin_call(call);
+    let mut tx = db.begin_call(call).in_bulk();
     let (batch, _) = batch::lock(&mut tx, id).await?;
     if batch.shared {
         return Err(Refusal::BatchIsShared.into());

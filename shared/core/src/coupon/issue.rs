@@ -27,6 +27,8 @@ const PAGE_CODES: usize = 50_000;
 const REDRAWS: usize = 10;
 
 pub type Count = Whole<0, { limits::CODES_PER_REQUEST }>;
+pub type MoreCount = Whole<1, { limits::CODES_PER_REQUEST }>;
+pub type Length = Whole<4, 24>;
 pub type Cap = Whole<1, 1_000_000_000>;
 
 /// Give `count` for single-use codes, or `code` and `max_redemptions` for one shared code.
@@ -36,21 +38,17 @@ pub struct BatchIn {
     pub name: Name,
     pub reward: Reward,
     /// 0 makes an empty batch, to import codes into.
-    #[schema(value_type = Option<i64>, minimum = 0, maximum = 250_000)]
     pub count: Option<Count>,
     /// Up to 12 letters and digits.
     pub prefix: Option<String>,
     /// Random characters in each code. Unless given, 8, or more if that many are not safe.
-    #[schema(value_type = Option<i64>, minimum = 4, maximum = 24)]
-    pub length: Option<Whole<4, 24>>,
+    pub length: Option<Length>,
     pub code: Option<Code>,
-    #[schema(value_type = Option<i64>, minimum = 1, maximum = 1_000_000_000)]
     pub max_redemptions: Option<Cap>,
     pub valid_from: Option<Moment>,
     /// A bare date includes that day.
     pub valid_until: Option<Moment>,
     /// How many of the batch's codes one user may redeem; 1 unless given.
-    #[schema(value_type = Option<i64>, minimum = 1, maximum = 1_000_000_000)]
     pub per_user_limit: Option<Cap>,
     /// Queue free time for those who are paying, instead of refusing them.
     pub allow_subscribers: Option<bool>,
@@ -59,8 +57,7 @@ pub struct BatchIn {
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct MoreCodes {
-    #[schema(value_type = i64, minimum = 1, maximum = 250_000)]
-    pub count: Whole<1, { limits::CODES_PER_REQUEST }>,
+    pub count: MoreCount,
 }
 
 impl BatchIn {

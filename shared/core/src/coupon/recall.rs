@@ -33,9 +33,7 @@ pub enum Scope {
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Serials {
-    #[schema(value_type = i64, minimum = 1)]
     pub from: Serial,
-    #[schema(value_type = i64, minimum = 1)]
     pub to: Serial,
 }
 

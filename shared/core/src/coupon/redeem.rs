@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 
 use super::rules::{Offer, Verdict, count_attempt};
 use super::{Code, Refusal};
-use crate::access::{Access, Holdings, Queued, Standing, Tier, holdings};
+use crate::access::{Access, Holdings, Queued, Standing, Tier};
 use crate::db::{Rows, Session, Sql, retrying, sql};
 use crate::gift::{self, Given, Origin, Reward};
 use crate::ids::BatchId;
@@ -45,20 +45,8 @@ struct Applicant {
     clock: Clock,
 }
 
-/// A row for each code that the typed one may be, or a single row with no code.
 fn read(user: &UserId, code: &Code) -> Sql {
-    let text = concat!(
-        "SELECT key, version, closed, gift_count, paid_until, organization, free_from, free_micros,
-                debt, lot_count, unconverted_rows, unconverted_sum, redeem_attempts, clock.*,
-                batch_id, batch_version, serial, spelling, reward, valid_from, valid_until,
-                per_user_limit, allow_subscribers, exhausted, disabled, revoked, ",
-        holdings!(
-            "gift_count > 0 AND (free_micros > 0 AND length_micros > 0 OR batch_id IS NOT NULL)"
-        ),
-        " FROM perks.users CROSS JOIN perks.clock LEFT JOIN perks.coupon_states ON folded = $2
-          WHERE id = $1",
-    );
-    sql!(text, user.clone(), code.folded())
+    sql!(include_str!("applicant.sql"), user.clone(), code.folded())
 }
 
 fn offer(rows: &Rows, code: &Code) -> Result<Option<Offer>> {

@@ -1,6 +1,7 @@
 //! The connection pool, and sessions that pipeline their statements.
 
 mod connect;
+mod pipeline;
 mod planning;
 mod session;
 mod statement;

@@ -1,6 +1,13 @@
 //! How PostgreSQL is told to plan. Left to itself it caches a table scan while a table is small,
 //! and then keeps it through the import or the campaign that makes the table large.
 
+use std::time::Duration;
+
+/// With table scans off, a plan made on a nearly empty table can still read a whole index. So plans
+/// are made afresh before bulk work, and after any flight that was slow.
+pub const REPLAN: &str = "DISCARD PLANS";
+pub const SLOW_FLIGHT: Duration = Duration::from_millis(25);
+
 /// Work by key, for the statements that run outside a transaction.
 pub const KEYED_OPTIONS: &str = "-c default_transaction_isolation=read\\ committed \
     -c plan_cache_mode=force_generic_plan -c jit=off \

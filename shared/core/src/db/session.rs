@@ -3,16 +3,14 @@
 //! `BEGIN` rides with the first flight and deferred writes ride with `COMMIT`, so the usual
 //! transaction is two flights: lock and read, then write and commit.
 
-use std::task::Poll;
+use std::time::Instant;
 
 use deadpool_postgres::{Object, Pool};
-use futures_util::future::join_all;
-use futures_util::{FutureExt, poll};
-use postgres_types::ToSql;
+use futures_util::FutureExt;
 use serde::Serialize;
-use tokio_postgres::Statement;
 
-use super::planning::BEGIN_SCAN;
+use super::pipeline::pipeline;
+use super::planning::{BEGIN_SCAN, REPLAN, SLOW_FLIGHT};
 use super::{Rows, Sql};
 use crate::call::Idempotency;
 use crate::error::with_causes;
@@ -26,6 +24,7 @@ pub(crate) struct Session {
     in_transaction: bool,
     started: bool,
     in_flight: bool,
+    was_slow: bool,
 }
 
 impl Session {
@@ -45,12 +44,19 @@ impl Session {
             in_transaction,
             started: false,
             in_flight: false,
+            was_slow: false,
         }
     }
 
     /// For a caller's write that also has to go through whole tables.
     pub fn scanning(mut self) -> Self {
         self.deferred[0] = Sql::script(BEGIN_SCAN);
+        self
+    }
+
+    /// For work on many rows, which a stale plan could keep busy for hours.
+    pub fn in_bulk(mut self) -> Self {
+        self.defer(Sql::script(REPLAN));
         self
     }
 
@@ -111,7 +117,6 @@ impl Session {
         Ok(reply)
     }
 
-    /// The replies, up to and including the first failure.
     async fn send(&mut self, statements: &[Sql]) -> Result<Vec<Result<Rows>>> {
         let client = match self.client.take() {
             Some(client) => client,
@@ -121,7 +126,9 @@ impl Session {
         };
         let client = self.client.insert(client);
         self.in_flight = true;
+        let sent_at = Instant::now();
         let replies = pipeline(client, statements).await;
+        self.was_slow |= sent_at.elapsed() > SLOW_FLIGHT;
         self.in_flight = false;
         if matches!(replies.last(), Some(Err(Error::Unavailable(_)))) {
             self.discard_connection();
@@ -134,61 +141,19 @@ impl Session {
     }
 }
 
-async fn pipeline(client: &Object, statements: &[Sql]) -> Vec<Result<Rows>> {
-    // All are prepared before any is sent, or a cached statement would overtake a new one.
-    let prepared = join_all(statements.iter().map(|statement| prepare(client, statement))).await;
-    let prepared = match prepared.into_iter().collect::<Result<Vec<_>>>() {
-        Ok(prepared) => prepared,
-        Err(error) => return vec![Err(error)],
-    };
-
-    let mut sent = Vec::with_capacity(statements.len());
-    for (statement, prepared) in statements.iter().zip(&prepared) {
-        let mut reply = run(client, statement, prepared.as_ref()).boxed();
-        // The first poll sends it. One that cannot even be encoded must not be followed by COMMIT.
-        if let Poll::Ready(early) = poll!(&mut reply) {
-            let failed = early.is_err();
-            sent.push(std::future::ready(early).boxed());
-            if failed {
-                break;
-            }
-        } else {
-            sent.push(reply);
-        }
-    }
-    let mut replies = join_all(sent).await;
-    if let Some(failed) = replies.iter().position(Result::is_err) {
-        replies.truncate(failed + 1);
-    }
-    replies
-}
-
-async fn prepare(client: &Object, statement: &Sql) -> Result<Option<Statement>> {
-    if statement.is_script {
-        return Ok(None);
-    }
-    Ok(Some(client.prepare_cached(&statement.text).await?))
-}
-
-async fn run(client: &Object, statement: &Sql, prepared: Option<&Statement>) -> Result<Rows> {
-    let Some(prepared) = prepared else {
-        client.batch_execute(&statement.text).await?;
-        return Ok(Rows::default());
-    };
-    let params: Vec<_> = statement.params.iter().map(|p| &**p as &(dyn ToSql + Sync)).collect();
-    Ok(Rows(client.query(prepared, &params).await?))
-}
-
 impl Drop for Session {
     fn drop(&mut self) {
         if self.in_flight {
             // It may be waiting for a lock, and the next caller must not queue behind that.
             self.discard_connection();
-        } else if self.in_transaction
-            && let Some(client) = &self.client
-        {
-            // One poll puts it on the wire ahead of whatever the next caller sends.
+        }
+        let Some(client) = &self.client else { return };
+        // One poll puts it on the wire ahead of whatever the next caller sends.
+        if self.in_transaction {
             client.batch_execute("ROLLBACK").now_or_never();
+        }
+        if self.was_slow {
+            client.batch_execute(REPLAN).now_or_never();
         }
     }
 }

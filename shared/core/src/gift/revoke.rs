@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use postgres_from_row::FromRow;
 
 use super::{Gift, GiftId, record};
-use crate::access::{Holdings, holdings};
+use crate::access::Reading;
 use crate::db::{Session, column, retrying, sql};
 use crate::ids::{BatchId, CampaignId, LotId, UserKey};
 use crate::points::Memo;
@@ -62,12 +62,10 @@ pub(crate) async fn revoke(
         serials.0,
         serials.1
     );
-    let held =
-        sql!(concat!("SELECT key, ", holdings!(), " FROM perks.users WHERE key = ANY($1)"), keys,);
-    let [gifts, held] = tx.flight([revocable, held]).await?;
-    let gifts: Vec<Revocable> = gifts.all()?;
-    let queues = held.all::<Holdings>()?.into_iter().map(|holdings| holdings.queue());
-    let mut queues: HashMap<UserKey, _> = held.values()?.into_iter().zip(queues).collect();
+    let [gifts, readings] = tx.flight([revocable, Reading::of_keys(keys)]).await?;
+    let (gifts, readings): (Vec<Revocable>, Vec<Reading>) = (gifts.all()?, readings.all()?);
+    let mut queues: HashMap<_, _> =
+        readings.into_iter().map(|reading| (reading.key, reading.holdings.queue())).collect();
 
     let lots: Vec<_> =
         gifts.iter().filter_map(|gift| Some((gift.user_key, gift.lot_number?))).collect();

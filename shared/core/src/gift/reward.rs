@@ -4,7 +4,6 @@ use std::fmt;
 
 use chrono::TimeDelta;
 use chrono_tz::Tz;
-
 use postgres_types::Json;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -21,19 +20,15 @@ use crate::words::counted;
 #[serde(untagged, try_from = "Fields")]
 pub enum Reward {
     Days {
-        #[schema(value_type = i64, minimum = 1, maximum = 3660)]
         days: Days,
     },
     Months {
-        #[schema(value_type = i64, minimum = 1, maximum = 120)]
         months: Months,
     },
     Points {
-        #[schema(value_type = i64, minimum = 1, maximum = 1_000_000_000_000_i64)]
         points: Amount,
         /// Without it, the `default_expiry_days` setting applies.
         #[serde(skip_serializing_if = "Option::is_none")]
-        #[schema(value_type = Option<i64>, minimum = 1, maximum = 3660)]
         expires_in_days: Option<Days>,
     },
 }

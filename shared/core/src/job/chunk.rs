@@ -147,7 +147,7 @@ impl Jobs {
     }
 
     async fn claim(&self, id: JobId, number: i32) -> Result<Option<Claim>> {
-        let mut tx = self.db.begin();
+        let mut tx = self.db.begin().in_bulk();
         // The state is read in the statement after the lock, or it would be the state before a pause.
         tx.defer(LockSpace::Job.shared(id.0));
         let chunk = sql!(

@@ -20,7 +20,6 @@ pub struct LedgerRow {
     pub id: Reference,
     pub user_id: UserId,
     /// Signed.
-    #[schema(value_type = i64, minimum = -1_000_000_000_000_i64, maximum = 1_000_000_000_000_i64)]
     pub amount: SignedAmount,
     pub created_at: Moment,
     /// Without it, `EARN` or `USE` by the sign.
@@ -56,7 +55,7 @@ pub async fn import(db: &Db, call: &Call, piece: Piece<LedgerRow>) -> Result<Imp
             .map_err(|problem| Error::invalid(format!("rows[{position}].amount"), problem))?;
     }
     retrying(|| async {
-        let mut tx = db.begin_call(call);
+        let mut tx = db.begin_call(call).in_bulk();
         let clock: Clock = tx.query(Clock::read()).await?.one()?;
         if clock.settings.phase == Phase::None {
             return Err(Refusal::WrongPhase(Phase::None).into());

@@ -1,6 +1,7 @@
 //! Points: a ledger of what happened, lots that hold what is left, and the moves that link them.
 
 mod entry;
+pub mod feed;
 pub(crate) mod load;
 mod lot;
 mod order;

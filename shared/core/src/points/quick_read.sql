@@ -5,6 +5,6 @@ FROM (
     SELECT key, version FROM perks.users
     WHERE id = $1 AND unconverted_rows = 0 AND (SELECT phase FROM perks.settings) <> 'importing'
       AND (SELECT true FROM perks.ledger WHERE user_key = key AND order_id = $2 LIMIT 1) IS NULL
-) AS users
-JOIN perks.dated_lots ON user_key = key AND live
-LIMIT 101
+) AS users, LATERAL (
+    SELECT number, remaining, created_at, expires_at FROM perks.dated_lots WHERE user_key = key AND live LIMIT 101
+) AS lots

@@ -14,7 +14,6 @@ use crate::{Call, Db, Error, Result, admin_log, user};
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct EarnIn {
-    #[schema(value_type = i64, minimum = 1, maximum = 1_000_000_000_000_i64)]
     pub amount: Amount,
     /// An order earns once.
     pub order_id: Option<Reference>,
@@ -26,7 +25,6 @@ pub struct EarnIn {
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct SpendIn {
-    #[schema(value_type = i64, minimum = 1, maximum = 1_000_000_000_000_i64)]
     pub amount: Amount,
     /// An order spends once, unless it was refunded in full.
     pub order_id: Reference,
@@ -38,7 +36,6 @@ pub struct SpendIn {
 pub struct ReversalIn {
     pub order_id: Reference,
     /// Without it, all that is left.
-    #[schema(value_type = Option<i64>, minimum = 1, maximum = 1_000_000_000_000_i64)]
     pub amount: Option<Amount>,
     pub reason: Option<Note>,
 }
@@ -47,7 +44,6 @@ pub struct ReversalIn {
 #[serde(deny_unknown_fields)]
 pub struct AdjustmentIn {
     /// Up or down, but not below a balance of zero.
-    #[schema(value_type = i64, minimum = -1_000_000_000_000_i64, maximum = 1_000_000_000_000_i64)]
     pub amount: SignedAmount,
     pub reason: Note,
     /// Of points that are added.

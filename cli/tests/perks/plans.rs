@@ -1,0 +1,132 @@
+//! A warm function keeps the plans that it made while its tables were small. None of them may read
+//! other users' rows once a campaign or an import has filled those tables.
+
+use serde_json::json;
+
+use crate::migration::row;
+use crate::support::world::{World, unique};
+
+const STRANGERS: i64 = 20_000;
+
+/// Rows of other users in every table that grows, with the statistics left as they were.
+fn strangers() -> String {
+    let each = format!("FROM generate_series(1000001, 1000000 + {STRANGERS}) AS n");
+    format!(
+        "INSERT INTO perks.users (key, id, free_from) OVERRIDING SYSTEM VALUE SELECT n, n, 'epoch' {each};
+         INSERT INTO perks.payments (id, user_key, paid_at, status) SELECT n, n, 'epoch', 'TEST' {each};
+         INSERT INTO perks.billing_changes SELECT n, 1, 'epoch', NULL, true, false, '' {each};
+         INSERT INTO perks.gifts (user_key, campaign_id, batch_id, serial, number, given_at, length_micros, reward)
+         SELECT n, 999, 999, n, 1, 'epoch', 1, '{{}}' {each};
+         INSERT INTO perks.revocations (user_key, campaign_id, gift_number, revoked_at, removed_micros, actor, reason)
+         SELECT n, 999, 1, 'epoch', 0, '', '' {each};
+         INSERT INTO perks.lots (user_key, number, original, remaining, live, created_at) SELECT n, 1, 1, 1, true, 'epoch' {each};
+         INSERT INTO perks.ledger (user_key, kind, amount, created_at, order_id, legacy_id) SELECT n, 'EARN', 1, 'epoch', n, 'old' || n {each};
+         INSERT INTO perks.coupons (batch_id, serial, code, spelling, folded) SELECT 999, n, n, n, n {each};
+         INSERT INTO perks.job_exceptions (job_id, user_id, status, message) SELECT 999, n, 'skipped', '' {each};
+         INSERT INTO perks.idempotency SELECT int4send(n), '', '' {each}"
+    )
+}
+
+/// An import and two campaigns for one user, and then their requests.
+async fn serve(world: &World, user: &str) {
+    world.import(&[row(user, 0, 50)]).await.ok();
+    let list = world.post("/v1/admin/lists", json!({ "name": "n", "user_ids": [user] })).await.ok();
+    for reward in [json!({ "days": 1 }), json!({ "points": 1 })] {
+        world.campaign(json!({ "audience": { "list_id": list["id"] }, "reward": reward })).await;
+    }
+    world.drain().await;
+    answer(world, user).await;
+}
+
+/// What is asked for one user at a time.
+async fn answer(world: &World, user: &str) {
+    let post = async |path: &str, body| world.post(path, body).await.ok();
+    world.user(user, json!({ "paid_until": "2020-01-01" })).await;
+    let payment = json!({ "user_id": user, "paid_at": "2020-01-01", "status": "PAID" });
+    world.put(&format!("/v1/payments/{user}"), payment).await.ok();
+    let order = unique().to_string();
+    for action in ["earn", "spend", "refund", "clawback"] {
+        let path = format!("/v1/users/{user}/points/{action}");
+        post(&path, json!({ "amount": 5, "order_id": order })).await;
+    }
+    for reward in [json!({ "days": 1 }), json!({ "points": 1 })] {
+        let code = world.codes(json!({ "reward": reward })).await.remove(0);
+        world.redeem(user, &code).await.ok();
+        post("/v1/admin/coupons/revoke", json!({ "code": code, "reason": "r" })).await;
+        let gift = world.give(user, reward).await;
+        post(&format!("/v1/admin/gifts/{gift}/revoke"), json!({ "reason": "r" })).await;
+    }
+    for page in ["tier", "points", "points/lots", "points/ledger"] {
+        world.get(&format!("/v1/users/{user}/{page}")).await.ok();
+    }
+    for page in ["history", &format!("points/orders/{order}"), "points/lots/1/entries"] {
+        world.get(&format!("/v1/admin/users/{user}/{page}")).await.ok();
+    }
+    world.send(world.as_user(user, "GET", "/v1/me/gifts"), "").await.ok();
+}
+
+/// A function with one connection, warmed up after so many users were served and these tables were
+/// filled. The other tables have been filled since.
+async fn warm_function(served: usize, large: &[&str]) -> World {
+    let world = World::converting(&[]).await;
+    world.drain().await;
+    for user in 0..served {
+        serve(&world, &format!("early{user}")).await;
+    }
+    let strangers = strangers();
+    let is_large =
+        |insert: &&str| large.iter().any(|table| insert.contains(&format!("perks.{table} ")));
+    let (before, since): (Vec<_>, Vec<_>) = strangers.split(';').partition(is_large);
+    world.execute(&before.join(";")).await;
+    world.execute("VACUUM ANALYZE").await;
+
+    let world = world.through(&world.url, 1);
+    serve(&world, "ann").await;
+    world.execute(&since.join(";")).await;
+    world
+}
+
+/// The tables and indexes of which as many rows have been read as there are strangers.
+async fn read_whole(world: &World) -> Vec<String> {
+    // A connection's counts reach the server's statistics when it ends.
+    let functions =
+        "pg_stat_activity WHERE datname = current_database() AND application_name = 'perks'";
+    world.execute(&format!("SELECT pg_terminate_backend(pid, 5000) FROM {functions}")).await;
+    assert!(world.count("SELECT sum(idx_tup_read) FROM pg_stat_user_indexes").await > 0);
+    let read = "SELECT indexrelname::text FROM pg_stat_user_indexes WHERE idx_tup_read >= $1
+                UNION ALL
+                SELECT relname FROM pg_stat_user_tables WHERE seq_tup_read >= $1 AND schemaname = 'perks'";
+    world.sql.query(read, &[&STRANGERS]).await.unwrap().iter().map(|row| row.get(0)).collect()
+}
+
+#[tokio::test]
+async fn no_request_reads_a_table_whole_that_was_small_when_it_was_planned() {
+    for (served, large) in
+        [(8, &[][..]), (0, &["users"]), (0, &["users", "ledger"]), (0, &["users", "gifts"])]
+    {
+        let world = warm_function(served, large).await;
+        answer(&world, "bob").await;
+        assert_eq!(read_whole(&world).await, [""; 0], "{served} served, {large:?} large");
+    }
+}
+
+#[tokio::test]
+async fn bulk_work_is_planned_afresh() {
+    let world = warm_function(1, &[]).await;
+    serve(&world, "bob").await;
+    assert_eq!(read_whole(&world).await, [""; 0]);
+}
+
+#[tokio::test]
+async fn after_one_slow_request_everything_is_planned_afresh() {
+    let world = warm_function(1, &[]).await;
+    let stall = world.holding("LOCK perks.settings").await;
+    let release = async {
+        world.until_blocked(1).await;
+        world.execute("SELECT pg_sleep(0.05)").await;
+        drop(stall);
+    };
+    tokio::join!(world.get("/v1/admin/settings"), release);
+    answer(&world, "bob").await;
+    assert_eq!(read_whole(&world).await, [""; 0]);
+}
