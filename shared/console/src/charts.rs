@@ -43,7 +43,9 @@ pub fn strip(spans: &[(&str, i64)]) -> Markup {
     });
     html! {
         svg.strip aria-hidden="true" {
-            @for (class, from, share) in placed { rect class=(class) x={ (from) "%" } width={ (share) "%" } height="100%" {} }
+            @for (class, from, share) in placed {
+                rect class=(class) x={ (from) "%" } width={ (share) "%" } height="100%" {}
+            }
         }
     }
 }

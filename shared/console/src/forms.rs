@@ -100,12 +100,16 @@ impl Form<'_> {
 
     /// A form that only looks something up, in one line.
     pub fn get(&self, action: &str, button: &str, controls: Markup) -> Markup {
-        html! { form.inline action=(action) { (hidden("do", self.name)) (controls) button { (self.visit.t(button)) } } }
+        html! {
+            form.inline action=(action) { (hidden("do", self.name)) (controls) button { (self.visit.t(button)) } }
+        }
     }
 
     /// A form that opens from a button, so that nothing grave is one click away.
     pub fn folded(&self, title: &str, button: &str, tone: Tone, controls: Markup) -> Markup {
-        html! { details open[self.was_sent()] { summary { (self.visit.t(title)) } (self.post(button, tone, controls)) } }
+        html! {
+            details open[self.was_sent()] { summary { (self.visit.t(title)) } (self.post(button, tone, controls)) }
+        }
     }
 
     pub fn hint(&self, text: &str) -> Markup {
@@ -172,7 +176,11 @@ impl Form<'_> {
         html! {
             div.row {
                 (self.input("number", "size", "How much"))
-                (self.choice("unit", "Of what", &[("days", "Free days"), ("months", "Free months"), ("points", "Points")]))
+                (self.choice("unit", "Of what", &[
+                    ("days", "Free days"),
+                    ("months", "Free months"),
+                    ("points", "Points"),
+                ]))
                 (self.when("unit", "points", self.input("number", "expires_in_days", "Days until they expire?")))
             }
         }

@@ -75,7 +75,10 @@ impl Visit {
                 div.account {
                     span { strong { (self.key.name) } " · " (self.t(self.key.role)) }
                     (language_switch(self.language))
-                    form method="post" action="/console/sign-out" { (self.form_tokens("sign-out")) button.plain { (self.t("Sign out")) } }
+                    form method="post" action="/console/sign-out" {
+                        (self.form_tokens("sign-out"))
+                        button.plain { (self.t("Sign out")) }
+                    }
                 }
             }
             main #content {

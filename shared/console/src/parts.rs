@@ -55,11 +55,19 @@ impl Visit {
 
     /// Names and values, leaving out those that are empty.
     pub fn facts(&self, facts: &[(&str, Markup)]) -> Markup {
-        html! { dl.facts { @for (name, value) in facts.iter().filter(|(_, value)| !value.0.is_empty()) { dt { (self.t(name)) } dd { (value) } } } }
+        html! {
+            dl.facts {
+                @for (name, value) in facts.iter().filter(|(_, value)| !value.0.is_empty()) { dt { (self.t(name)) } dd { (value) } }
+            }
+        }
     }
 
     pub fn figures(&self, figures: &[(&str, i64)]) -> Markup {
-        html! { dl.figures { @for (name, value) in figures { div { dt { (self.t(name)) } dd { (words::number(*value)) } } } } }
+        html! {
+            dl.figures {
+                @for (name, value) in figures { div { dt { (self.t(name)) } dd { (words::number(*value)) } } }
+            }
+        }
     }
 
     pub fn badge(&self, status: impl ToString) -> Markup {
@@ -76,7 +84,11 @@ impl Visit {
         let query = form_urlencoded::parse(self.uri.query().unwrap_or_default().as_bytes());
         let mut next = form_urlencoded::Serializer::new(String::new());
         next.extend_pairs(query.filter(|(name, _)| name != "cursor" && name != "done"));
-        html! { @if let Some(cursor) = cursor { p { (self.button_link("Next page", &format!("?{}", next.append_pair("cursor", cursor).finish()))) } } }
+        html! {
+            @if let Some(cursor) = cursor {
+                p { (self.button_link("Next page", &format!("?{}", next.append_pair("cursor", cursor).finish()))) }
+            }
+        }
     }
 
     /// Content that takes longer as the data grows, and so is fetched after the page has shown.

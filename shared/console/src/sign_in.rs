@@ -69,7 +69,10 @@ fn form(language: Language, refusal: Option<String>) -> Markup {
     let body = html! {
         @if let Some(refusal) = refusal { p.notice.bad role="alert" { (refusal) } }
         form method="post" action="/console/sign-in" {
-            label { (t("Your key")) input type="password" name="key" required autofocus autocomplete="current-password"; }
+            label {
+                (t("Your key"))
+                input type="password" name="key" required autofocus autocomplete="current-password";
+            }
             button.primary { (t("Sign in")) }
         }
         p.quiet { (t("An owner can make you a key under Settings.")) }

@@ -195,7 +195,10 @@ pub fn status(error: &Error) -> StatusCode {
 }
 
 fn failure(language: Language, status: StatusCode, said: &str) -> Response {
-    let body = html! { p.notice.bad role="alert" { (said) } a href="/console" { (language.translate("Overview")) } };
+    let body = html! {
+        p.notice.bad role="alert" { (said) }
+        a href="/console" { (language.translate("Overview")) }
+    };
     let retry = (status == StatusCode::SERVICE_UNAVAILABLE).then_some([("retry-after", "10")]);
     (status, retry, bare_page(language, "That did not work", body)).into_response()
 }

@@ -29,8 +29,11 @@ pub async fn show(v: &Visit) -> Result<Markup> {
         html! {
             @for job in &held {
             div.notice.warn {
-                (v.t("A recall has not taken back every benefit yet.")) " " (v.t(job.pause_reason.clone().unwrap_or_default()))
-                @if v.may_write() { (v.form("resume").post("Resume", Tone::Quiet, hidden("job", &job.id.to_string()))) }
+                (v.t("A recall has not taken back every benefit yet."))
+                " " (v.t(job.pause_reason.clone().unwrap_or_default()))
+                @if v.may_write() {
+                    (v.form("resume").post("Resume", Tone::Quiet, hidden("job", &job.id.to_string())))
+                }
             }
         }
         section.card {
@@ -94,10 +97,15 @@ fn actions(v: &Visit, batch: &Batch) -> Markup {
     html! {
         div.actions {
             (extend.folded("Change the last day", "Save", Tone::Primary, extend.input("date", "valid_until", "Last day?")))
-            @if !batch.shared { (add.folded("Add codes", "Add", Tone::Primary, add.input("number", "count", "How many, up to 250,000"))) }
+            @if !batch.shared {
+                (add.folded("Add codes", "Add", Tone::Primary, add.input("number", "count", "How many, up to 250,000")))
+            }
             (recall.folded("Recall", "See what it would do", Tone::Primary, html! {
                 (recall.choice("scope", "Scope", &SCOPES))
-                div.row { (recall.input("number", "from", "First serial?")) (recall.input("number", "to", "Last serial?")) }
+                div.row {
+                    (recall.input("number", "from", "First serial?"))
+                    (recall.input("number", "to", "Last serial?"))
+                }
                 (recall.reason())
             }))
         }
@@ -121,14 +129,23 @@ fn recall_input(v: &Visit, dry_run: bool) -> Result<RecallIn> {
 async fn dry_run(v: &Visit, id: BatchId) -> Result<Markup> {
     let reach = recall::recall_batch(&v.jobs, &v.plain_call(), id, &recall_input(v, true)?).await?;
     let carried = html! { @for name in ["scope", "from", "to", "reason"] { (hidden(name, v.fields.text(name))) } };
-    Ok(v.page("Check and confirm", html! {
-        section.card {
-            h2 { (batch::get(v.db(), id).await?.name) }
-            (v.figures(&[("Codes that will stop working", reach.disabled), ("Benefits that will be taken back", reach.revoked)]))
-            p.quiet { (v.t("Nothing has changed yet. A recall cannot be undone.")) }
-            div.actions { (v.form("recall").post("Recall them", Tone::Danger, carried)) (v.button_link("Go back", v.uri.path())) }
-        }
-    }))
+    Ok(v.page(
+        "Check and confirm",
+        html! {
+            section.card {
+                h2 { (batch::get(v.db(), id).await?.name) }
+                (v.figures(&[
+                    ("Codes that will stop working", reach.disabled),
+                    ("Benefits that will be taken back", reach.revoked),
+                ]))
+                p.quiet { (v.t("Nothing has changed yet. A recall cannot be undone.")) }
+                div.actions {
+                    (v.form("recall").post("Recall them", Tone::Danger, carried))
+                    (v.button_link("Go back", v.uri.path()))
+                }
+            }
+        },
+    ))
 }
 
 pub async fn act(v: &Visit) -> Result<Response> {

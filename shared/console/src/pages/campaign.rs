@@ -41,12 +41,15 @@ pub fn table(v: &Visit, campaigns: &[Campaign]) -> Markup {
     )
 }
 
+pub fn new_button(v: &Visit) -> Markup {
+    html! { @if v.may_write() { a.button.primary href="/console/campaigns/new" { (v.t("New campaign")) } } }
+}
+
 pub async fn list(v: &Visit) -> Result<Markup> {
     let page = campaign::list(v.db(), &v.paging()).await?;
-    let new = html! { @if v.may_write() { a.button.primary href="/console/campaigns/new" { (v.t("New campaign")) } } };
     Ok(v.page_of(
         &v.t("Campaigns"),
-        new,
+        new_button(v),
         html! { section.card { (table(v, &page.data)) (v.next_page(&page.next_cursor)) } },
     ))
 }
@@ -69,15 +72,24 @@ pub async fn show(v: &Visit) -> Result<Markup> {
         None => html! {},
     };
     let grants = grants(v, &campaign).await?;
-    Ok(v.page_of(&campaign.name, status(v, &campaign), html! {
-        @if let Some(reason) = &campaign.pause_reason { p.notice.warn { (v.t(format!("It paused itself: {reason}"))) } }
-        section.card { (counts(v, &campaign)) @if v.may_write() { (actions(v, &campaign)) } }
-        div.columns {
-            (v.card("Plan", plan))
-            (v.card("Why didn't this user get it?", html! { (why.get(v.uri.path(), "Explain", why.input("text", "user", "User id"))) (answer) }))
-        }
-        @if campaign.produced_at.is_some() { (v.card("Grants", grants)) }
-    }))
+    Ok(v.page_of(
+        &campaign.name,
+        status(v, &campaign),
+        html! {
+            @if let Some(reason) = &campaign.pause_reason {
+                p.notice.warn { (v.t(format!("It paused itself: {reason}"))) }
+            }
+            section.card { (counts(v, &campaign)) @if v.may_write() { (actions(v, &campaign)) } }
+            div.columns {
+                (v.card("Plan", plan))
+                (v.card("Why didn't this user get it?", html! {
+                    (why.get(v.uri.path(), "Explain", why.input("text", "user", "User id")))
+                    (answer)
+                }))
+            }
+            @if campaign.produced_at.is_some() { (v.card("Grants", grants)) }
+        },
+    ))
 }
 
 pub async fn progress(v: &Visit) -> Result<Markup> {
@@ -100,7 +112,14 @@ fn counts(v: &Visit, campaign: &Campaign) -> Markup {
         moving,
         html! {
             @if campaign.produced_at.is_some() {
-                (v.figures(&[("Targets", counts.targets), ("Granted", counts.completed), ("PENDING", counts.pending), ("FAILED", counts.failed), ("SKIPPED", counts.skipped), ("REVOKED", counts.revoked)]))
+                (v.figures(&[
+                    ("Targets", counts.targets),
+                    ("Granted", counts.completed),
+                    ("PENDING", counts.pending),
+                    ("FAILED", counts.failed),
+                    ("SKIPPED", counts.skipped),
+                    ("REVOKED", counts.revoked),
+                ]))
                 (charts::strip(&shares))
             } @else { p.quiet { (v.t("The audience is fixed when the campaign starts.")) } }
         },
@@ -116,18 +135,25 @@ fn actions(v: &Visit, campaign: &Campaign) -> Markup {
     let (dismiss, cancel, revoke) = (v.form("dismiss"), v.form("cancel"), v.form("revoke"));
     html! {
         div.actions {
-            @if campaign.status == Status::Reserved { (v.button_link("Edit", &format!("/console/campaigns/{}/edit", campaign.id))) }
+            @if campaign.status == Status::Reserved {
+                (v.button_link("Edit", &format!("/console/campaigns/{}/edit", campaign.id)))
+            }
             @if open && campaign.paused { (at_once("resume", "Resume")) } @else if open { (at_once("pause", "Pause")) }
             @if campaign.counts.failed + campaign.failed_revocations > 0 { (at_once("retry", "Retry the failures")) }
             @if campaign.counts.failed > 0 {
-                (dismiss.folded("Dismiss the failures", "Dismiss them", Tone::Danger, dismiss.hint("These users will not get the reward.")))
+                @let warning = dismiss.hint("These users will not get the reward.");
+                (dismiss.folded("Dismiss the failures", "Dismiss them", Tone::Danger, warning))
             }
             @if open && !revoking {
-                (cancel.folded("Cancel", "Cancel the campaign", Tone::Danger, cancel.hint("Granting stops for good. What was granted is kept.")))
+                @let warning = cancel.hint("Granting stops for good. What was granted is kept.");
+                (cancel.folded("Cancel", "Cancel the campaign", Tone::Danger, warning))
             }
             @if !revoking && campaign.counts.completed > 0 {
-                @let warning = format!("Whatever is unused is taken back from {}.", words::counted(campaign.counts.completed, "user"));
-                (revoke.folded("Revoke", "Revoke the campaign", Tone::Danger, html! { (revoke.hint(&warning)) (revoke.reason()) }))
+                @let users = words::counted(campaign.counts.completed, "user");
+                (revoke.folded("Revoke", "Revoke the campaign", Tone::Danger, html! {
+                    (revoke.hint(&format!("Whatever is unused is taken back from {users}.")))
+                    (revoke.reason())
+                }))
             }
         }
     }
@@ -138,15 +164,17 @@ async fn grants(v: &Visit, campaign: &Campaign) -> Result<Markup> {
     let chosen: Option<GrantStatus> = v.fields.optional("status")?;
     let page = campaign::grants(v.db(), campaign.id, chosen, &v.paging()).await?;
     let (id, status) = (campaign.id.to_string(), v.fields.text("status"));
+    let download = link("/download", &[("what", "grants"), ("id", &id), ("status", status)]);
+    let columns = ["User", "Status", "@Access before", "@Access after", "Note"];
     Ok(html! {
         nav.tabs {
             a href=(v.uri.path()) aria-current=[chosen.is_none().then_some("page")] { (v.t("All")) }
             @for &status in GrantStatus::VARIANTS {
                 a href={ "?status=" (status) } aria-current=[(chosen == Some(status)).then_some("page")] { (v.t(status)) }
             }
-            a.end href=(link("/download", &[("what", "grants"), ("id", &id), ("status", status)])) { (v.t("Download")) }
+            a.end href=(download) { (v.t("Download")) }
         }
-        (v.table(&["User", "Status", "@Access before", "@Access after", "Note"], &page.data, |grant| grant_cells(v, grant)))
+        (v.table(&columns, &page.data, |grant| grant_cells(v, grant)))
         (v.next_page(&page.next_cursor))
     })
 }

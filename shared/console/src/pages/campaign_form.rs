@@ -64,7 +64,10 @@ pub async fn show(v: &Visit) -> Result<Markup> {
             (form.input("date", "paid_through", "Last day"))
             (form.input("number", "min_total", "Least total paid?"))
         }))
-        (form.when("audience", "file", html! { (form.file()) (form.input("text", "column", "Column of ids, if not user_id?")) }))
+        (form.when("audience", "file", html! {
+            (form.file())
+            (form.input("text", "column", "Column of ids, if not user_id?"))
+        }))
         (form.when("audience", "list", form.select("list_id", "List", lists)))
         (form.when("audience", "view", form.select("view", "View", views)))
         (form.input("number", "max_targets", "Pause if there are more users than?"))
@@ -184,14 +187,25 @@ fn confirmation(
     let carried = || html! { @for name in CONTROLS { (hidden(name, fields.text(name))) } };
     let button =
         format!("Give {} to {}", plan.reward, words::counted(preview.recipients(), "user"));
-    let sample = v.table(&["User", "@Access before", "@Access after"], &preview.sample, |sample| html! {
-        td { (user_link(&sample.user_id)) } td { time { (v.time(sample.before)) } } td { time { (v.time(sample.after)) } }
+    let sample = v.table(&["User", "@Access before", "@Access after"], &preview.sample, |sample| {
+        html! {
+            td { (user_link(&sample.user_id)) }
+            td { time { (v.time(sample.before)) } }
+            td { time { (v.time(sample.after)) } }
+        }
     });
     v.page("Check and confirm", html! {
         @if preview.recipients() == 0 { p.notice.warn { (v.t("Nobody would get this now. Check the audience.")) } }
-        @if preview.unknown > 0 { p.notice.warn { (v.t("Perks does not know some of these ids. They will fail, and be listed.")) } }
+        @if preview.unknown > 0 {
+            p.notice.warn { (v.t("Perks does not know some of these ids. They will fail, and be listed.")) }
+        }
         section.card {
-            (v.figures(&[("Targets", preview.targets), ("Unknown", preview.unknown), ("Closed", preview.closed), ("Paying now", preview.paying_now)]))
+            (v.figures(&[
+                ("Targets", preview.targets),
+                ("Unknown", preview.unknown),
+                ("Closed", preview.closed),
+                ("Paying now", preview.paying_now),
+            ]))
             (v.facts(&[
                 ("Name", text(&*plan.name)),
                 ("Audience", text(v.t(words::audience(&plan.audience, v.zone)))),
@@ -200,7 +214,10 @@ fn confirmation(
                 ("Start", start),
             ]))
             p.quiet { (v.t("The audience is fixed when the campaign starts.")) }
-            div.actions { (v.form("confirm").post(&button, Tone::Primary, carried())) (v.form("change").post("Change something", Tone::Quiet, carried())) }
+            div.actions {
+                (v.form("confirm").post(&button, Tone::Primary, carried()))
+                (v.form("change").post("Change something", Tone::Quiet, carried()))
+            }
         }
         @if !plan.reward.is_points() { (v.card("A sample, if it ran now", sample)) }
     })

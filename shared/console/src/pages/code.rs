@@ -14,7 +14,10 @@ use crate::visit::{Visit, or_first_reply};
 fn page(v: &Visit, found: Markup) -> Markup {
     let mut form = v.form("look-up");
     form.values.set("code", v.fields.text("code"));
-    v.page("Look up a code", html! { section.card.narrow { (form.post("Look up", Tone::Primary, form.input("text", "code", "The code"))) } (found) })
+    v.page("Look up a code", html! {
+        section.card.narrow { (form.post("Look up", Tone::Primary, form.input("text", "code", "The code"))) }
+        (found)
+    })
 }
 
 pub async fn show(v: &Visit) -> Result<Markup> {
@@ -41,8 +44,12 @@ pub async fn act(v: &Visit) -> Result<Response> {
 
 fn detail(v: &Visit, found: &CouponDetail) -> Markup {
     let (coupon, revoke) = (&found.coupon, v.form("revoke"));
-    let redemptions = v.table(&["User", "@When", ""], &found.redemptions, |gift| html! {
-        td { (user_link(&gift.user_id)) } td { time { (v.time(gift.given_at)) } } td { @if gift.revoked.is_some() { (v.badge("REVOKED")) } }
+    let redemptions = v.table(&["User", "@When", ""], &found.redemptions, |gift| {
+        html! {
+            td { (user_link(&gift.user_id)) }
+            td { time { (v.time(gift.given_at)) } }
+            td { @if gift.revoked.is_some() { (v.badge("REVOKED")) } }
+        }
     });
     html! {
         section.card {

@@ -19,7 +19,10 @@ pub async fn list(v: &Visit) -> Result<Markup> {
     Ok(v.page_of(&v.t("Coupons"), buttons, html! {
         section.card {
             (v.table(&["Batch", "Reward", "#Codes", "@Last day", "@Created"], &page.data, |batch| html! {
-                td { a href={ "/console/coupons/" (batch.id) } { (batch.name) } @if batch.shared { " " (v.badge("Shared")) } }
+                td {
+                    a href={ "/console/coupons/" (batch.id) } { (batch.name) }
+                    @if batch.shared { " " (v.badge("Shared")) }
+                }
                 td { (v.t(batch.reward)) }
                 (number_cell(batch.count.into()))
                 td { time { (words::bound(batch.valid_until, v.zone, true)) } }
@@ -36,16 +39,31 @@ pub async fn new(v: &Visit) -> Result<Markup> {
     let controls = html! {
         (form.input("text", "name", "Name"))
         h2 { (v.t("Codes")) }
-        (form.choice("kind", "Kind", &[("single", "Many codes, each used once"), ("shared", "One code that many can use")]))
-        (form.when("kind", "single", html! { (form.input("number", "count", "How many, up to 250,000")) (form.input("text", "prefix", "Prefix?")) }))
-        (form.when("kind", "shared", html! { (form.input("text", "code", "The code")) (form.input("number", "max_redemptions", "How many can use it")) }))
+        (form.choice("kind", "Kind", &[
+            ("single", "Many codes, each used once"),
+            ("shared", "One code that many can use"),
+        ]))
+        (form.when("kind", "single", html! {
+            (form.input("number", "count", "How many, up to 250,000"))
+            (form.input("text", "prefix", "Prefix?"))
+        }))
+        (form.when("kind", "shared", html! {
+            (form.input("text", "code", "The code"))
+            (form.input("number", "max_redemptions", "How many can use it"))
+        }))
         h2 { (v.t("Reward")) }
         (form.reward())
         h2 { (v.t("Limits")) }
-        div.row { (form.input("date", "valid_from", "First day?")) (form.input("date", "valid_until", "Last day?")) }
+        div.row {
+            (form.input("date", "valid_from", "First day?"))
+            (form.input("date", "valid_until", "Last day?"))
+        }
         div.row {
             (form.input("number", "per_user_limit", "Codes for one user"))
-            (form.choice("allow_subscribers", "Free time for those who are paying", &[("false", "Refuse, and keep their code"), ("true", "Add it after their paid time")]))
+            (form.choice("allow_subscribers", "Free time for those who are paying", &[
+                ("false", "Refuse, and keep their code"),
+                ("true", "Add it after their paid time"),
+            ]))
         }
     };
     Ok(v.page(

@@ -86,7 +86,9 @@ fn with_selection(v: &Visit, path: &str, more: &[(&str, &str)]) -> String {
 pub async fn show(v: &Visit) -> Result<Markup> {
     Ok(v.page("Download", html! {
         section.card {
-            p.quiet { (v.t("A large download comes in parts. XLSX keeps ids such as 00123 exact in Excel. For one whole file, an engineer can run perks export.")) }
+            p.quiet {
+                (v.t("A large download comes in parts. XLSX keeps ids such as 00123 exact in Excel. For one whole file, an engineer can run perks export."))
+            }
             (v.later(&with_selection(v, "/download/part", &[("number", "1")])))
         }
     }))
@@ -116,7 +118,10 @@ pub async fn part(v: &Visit) -> Result<Markup> {
             a.button href=(file("csv")) { "CSV" }
         }
         @if part.next.is_some() {
-            (v.later(&with_selection(v, "/download/part", &[("number", &(number + 1).to_string()), ("start", end)])))
+            (v.later(&with_selection(v, "/download/part", &[
+                ("number", &(number + 1).to_string()),
+                ("start", end),
+            ])))
         } @else { p.quiet { (v.t("That is all of it.")) } }
     })
 }

@@ -47,7 +47,13 @@ pub async fn show(v: &Visit) -> Result<Markup> {
     ];
     let controls = html! {
         (upload.choice("kind", "What the file holds", &kinds))
-        @for (kind, columns) in [("users", columns::<billing::UserRow>()), ("payments", columns::<payments::PaymentRow>()), ("list", columns::<MemberRow>()), ("codes", columns::<CodeRow>()), ("ledger", columns::<ledger::LedgerRow>())] {
+        @for (kind, columns) in [
+            ("users", columns::<billing::UserRow>()),
+            ("payments", columns::<payments::PaymentRow>()),
+            ("list", columns::<MemberRow>()),
+            ("codes", columns::<CodeRow>()),
+            ("ledger", columns::<ledger::LedgerRow>()),
+        ] {
             (upload.when("kind", kind, html! { p.quiet { (v.t("Columns")) ": " code { (columns) } } }))
         }
         (upload.when("kind", "codes", upload.select("batch", "Batch", batches.map(|batch| (batch.id.to_string(), batch.name)))))
@@ -62,7 +68,9 @@ pub async fn show(v: &Visit) -> Result<Markup> {
         @if v.may_write() { (v.card("Upload", upload.post("Check and load", Tone::Primary, controls))) }
         div.columns {
             (v.card("Download the ledger", ledger.get("/console/download", "Download", html! {
-                (hidden("what", "ledger")) (ledger.input("date", "from", "First day?")) (ledger.input("date", "through", "Last day?"))
+                (hidden("what", "ledger"))
+                (ledger.input("date", "from", "First day?"))
+                (ledger.input("date", "through", "Last day?"))
             })))
             (v.card("Download expiring points", expiring.get("/console/download", "Download", html! {
                 (hidden("what", "expiring")) (expiring.input("number", "days", "Within this many days"))
@@ -125,9 +133,13 @@ fn check<R: Row>(v: &Visit) -> Result<Checked<(Vec<R>, Vec<String>)>> {
 pub fn refuse(v: &Visit, bad_lines: &[BadLine]) -> Response {
     let shown = &bad_lines[..bad_lines.len().min(BAD_LINES_SHOWN)];
     let page = v.page("Nothing was loaded", html! {
-        p.notice.bad role="alert" { (v.t(format!("Lines that cannot be read: {}. Mend them, go back, and upload the file again.", words::number(bad_lines.len() as i64)))) }
+        p.notice.bad role="alert" {
+            (v.t(format!("Lines that cannot be read: {}. Mend them, go back, and upload the file again.", words::number(bad_lines.len() as i64))))
+        }
         @if shown.len() < bad_lines.len() { p.quiet { (v.t("The first 5,000 are shown.")) } }
-        section.card { (v.table(&["#Line", "Why"], shown, |bad| html! { td.number { (bad.line) } td { (v.t(&bad.problem)) } })) }
+        section.card {
+            (v.table(&["#Line", "Why"], shown, |bad| html! { td.number { (bad.line) } td { (v.t(&bad.problem)) } }))
+        }
     });
     (StatusCode::UNPROCESSABLE_ENTITY, page).into_response()
 }
@@ -193,14 +205,24 @@ pub async fn upload(v: &Visit) -> Result<Response> {
         Err(bad_lines) => return Ok(refuse(v, &bad_lines)),
     };
     let collided = collided.lock().expect("nothing panics while it is held");
-    let collisions = v.table(&["The code", "Batch", "#Serial"], &collided[..collided.len().min(BAD_LINES_SHOWN)], |(code, collision)| html! {
-        td.id { (code) } td { a href={ "/console/coupons/" (collision.batch_id) } { (collision.batch_id) } } td.number { (collision.serial) }
-    });
+    let collisions = v.table(
+        &["The code", "Batch", "#Serial"],
+        &collided[..collided.len().min(BAD_LINES_SHOWN)],
+        |(code, collision)| {
+            html! {
+                td.id { (code) }
+                td { a href={ "/console/coupons/" (collision.batch_id) } { (collision.batch_id) } }
+                td.number { (collision.serial) }
+            }
+        },
+    );
     let mut figures = vec![("Stored", changed as i64), ("Already there", unchanged as i64)];
     figures.extend((!collided.is_empty()).then_some(("Collisions", collided.len() as i64)));
     Ok(v.page("The file was loaded", html! {
         @if !ignored.is_empty() {
-            p.notice.warn { (v.t(format!("These columns were not used: {}. If one should have been, upload the file again with its name given.", ignored.join(", ")))) }
+            p.notice.warn {
+                (v.t(format!("These columns were not used: {}. If one should have been, upload the file again with its name given.", ignored.join(", "))))
+            }
         }
         section.card { (v.figures(&figures)) (v.button_link("Go back", "/console/files")) }
         @if !collided.is_empty() { (v.card("Not loaded, because these codes exist already", collisions)) }

@@ -46,11 +46,21 @@ pub async fn status(v: &Visit) -> Result<Markup> {
                     }
                 }
                 (v.figures(&figures))
-                @if let Some(job) = job { (charts::strip(&[("completed", job.targets.unwrap_or(0) - job.pending), ("pending", job.pending)])) }
+                @if let Some(job) = job {
+                    (charts::strip(&[
+                        ("completed", job.targets.unwrap_or(0) - job.pending),
+                        ("pending", job.pending),
+                    ]))
+                }
                 (v.facts(&[("Converted points expire", v.zoned(v.time(status.legacy_expires_at)))]))
             }
-            (v.card("Next step", html! { p { (v.t(status.advice())) } @if v.may_write() { div.actions { (next_step(v, &status)) } } }))
-            @if !troubled.data.is_empty() { (v.card("Wallets to look at", html! { (wallets) (v.next_page(&troubled.next_cursor)) })) }
+            (v.card("Next step", html! {
+                p { (v.t(status.advice())) }
+                @if v.may_write() { div.actions { (next_step(v, &status)) } }
+            }))
+            @if !troubled.data.is_empty() {
+                (v.card("Wallets to look at", html! { (wallets) (v.next_page(&troubled.next_cursor)) }))
+            }
         },
     ))
 }

@@ -7,7 +7,7 @@ use perks_core::coupon::batch;
 use perks_core::points::reports;
 use perks_core::{Result, words};
 
-use super::campaign::table;
+use super::campaign::{new_button, table};
 use crate::charts;
 use crate::visit::Visit;
 
@@ -40,9 +40,10 @@ pub async fn show(v: &Visit) -> Result<Markup> {
             td { (v.t(trouble(v, campaign).unwrap_or_default())) }
         }
     });
-    let new = html! { @if v.may_write() { a.button.primary href="/console/campaigns/new" { (v.t("New campaign")) } } };
-    Ok(v.page_of(&v.t("Overview"), new, html! {
-        @if troubled.is_empty() { p.notice.good { (v.t("Nothing needs attention.")) } } @else { (v.card("Needs attention", attention)) }
+    Ok(v.page_of(&v.t("Overview"), new_button(v), html! {
+        @if troubled.is_empty() {
+            p.notice.good { (v.t("Nothing needs attention.")) }
+        } @else { (v.card("Needs attention", attention)) }
         @if !running.is_empty() { (v.card("Running", table(v, &running))) }
         (v.card("Scheduled", table(v, &scheduled)))
         div.columns {

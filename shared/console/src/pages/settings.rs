@@ -23,7 +23,9 @@ pub async fn show(v: &Visit) -> Result<Markup> {
             [(EXPIRY, stored.default_expiry_days), (TARGETS, stored.default_max_targets)]
                 .map(|(name, value)| (name.trim_end_matches('?'), text(shown(value)))),
         );
-        return Ok(v.page("Settings", html! { section.card { (v.facts(&facts)) p.quiet { (v.t("Only an owner can change settings and keys.")) } } }));
+        return Ok(v.page("Settings", html! {
+            section.card { (v.facts(&facts)) p.quiet { (v.t("Only an owner can change settings and keys.")) } }
+        }));
     }
 
     let (mut save, create) = (v.form("save"), v.form("create"));
@@ -39,12 +41,21 @@ pub async fn show(v: &Visit) -> Result<Markup> {
     Ok(v.page("Settings", html! {
         section.card {
             (v.facts(&facts))
-            (save.post("Save", Tone::Primary, html! { div.row { (save.input("number", "default_expiry_days", EXPIRY)) (save.input("number", "default_max_targets", TARGETS)) } }))
+            (save.post("Save", Tone::Primary, html! {
+                div.row {
+                    (save.input("number", "default_expiry_days", EXPIRY))
+                    (save.input("number", "default_max_targets", TARGETS))
+                }
+            }))
         }
         (v.card("Keys", html! {
             (v.table(&["Name", "Role", "@Created", ""], &keys.data, |key| key_cells(v, key)))
             (v.next_page(&keys.next_cursor))
-            div.actions { (create.folded("New key", "Create", Tone::Primary, html! { div.row { (create.input("text", "name", "Name")) (create.choice("role", "Role", &roles)) } })) }
+            div.actions {
+                (create.folded("New key", "Create", Tone::Primary, html! {
+                    div.row { (create.input("text", "name", "Name")) (create.choice("role", "Role", &roles)) }
+                }))
+            }
         }))
     }))
 }
@@ -86,7 +97,9 @@ pub async fn act(v: &Visit) -> Result<Response> {
                     html! { p { (v.t("Copy it now. It is not shown again.")) } p { code.secret { (new.key) } } }
                 }
                 Err(Error::Replayed(_)) => {
-                    html! { p { (v.t("This key was shown once already. If it is lost, revoke it and make another.")) } }
+                    html! {
+                        p { (v.t("This key was shown once already. If it is lost, revoke it and make another.")) }
+                    }
                 }
                 Err(error) => return Err(error),
             };
@@ -109,7 +122,11 @@ pub async fn log(v: &Visit) -> Result<Markup> {
                 td { (entry.actor) }
                 td.short { (v.t(&entry.action)) }
                 td.id { (entry.subject) }
-                td { @if entry.detail.as_object().is_some_and(|detail| !detail.is_empty()) { details.raw { summary { (v.t("Show")) } code { (entry.detail.to_string()) } } } }
+                td {
+                    @if entry.detail.as_object().is_some_and(|detail| !detail.is_empty()) {
+                        details.raw { summary { (v.t("Show")) } code { (entry.detail.to_string()) } }
+                    }
+                }
             }))
             (v.next_page(&page.next_cursor))
         }

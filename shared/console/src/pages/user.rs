@@ -52,7 +52,11 @@ pub async fn show(v: &Visit) -> Result<Markup> {
         html! {
             (v.card("Access", html! {
                 (access)
-                @if v.may_write() { div.actions { (give.folded("Give a gift", "Give", Tone::Primary, html! { (give.reward()) (give.reason()) })) } }
+                @if v.may_write() {
+                    div.actions {
+                        (give.folded("Give a gift", "Give", Tone::Primary, html! { (give.reward()) (give.reason()) }))
+                    }
+                }
             }))
             (v.card("History", html! { (events) (v.next_page(&history.next_cursor)) }))
             (v.card("Why didn't this user get it?", missed))
@@ -134,7 +138,10 @@ fn event_cells(v: &Visit, event: &Event) -> Markup {
                 @if gift.revoked.is_none() && v.may_write() {
                     @let name = format!("revoke {}", gift.id);
                     @let form = v.form(&name);
-                    (form.folded("Revoke", "Take back what is unused", Tone::Danger, html! { (hidden("gift", &gift.id.to_string())) (form.reason()) }))
+                    (form.folded("Revoke", "Take back what is unused", Tone::Danger, html! {
+                        (hidden("gift", &gift.id.to_string()))
+                        (form.reason())
+                    }))
                 }
             }
         }

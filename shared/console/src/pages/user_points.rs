@@ -33,7 +33,10 @@ pub async fn show(v: &Visit) -> Result<Markup> {
     };
     let adjust = v.form("adjust");
     let controls = html! {
-        div.row { (adjust.input("number", "amount", "Points, with a minus to take away")) (adjust.input("date", "expires_at", "Last day of added points?")) }
+        div.row {
+            (adjust.input("number", "amount", "Points, with a minus to take away"))
+            (adjust.input("date", "expires_at", "Last day of added points?"))
+        }
         (adjust.reason())
     };
     let columns = ["@When", "What", "#Points", "Order", "Lots", "Why", "Who"];
@@ -42,19 +45,32 @@ pub async fn show(v: &Visit) -> Result<Markup> {
         &profile,
         html! {
             section.card {
-                (v.figures(&[("Balance", balance.balance), ("Debt", balance.debt), ("Next to expire", balance.next_expiry_amount)]))
-                @if v.may_write() { div.actions { (adjust.folded("Adjust the points", "Adjust", Tone::Primary, controls)) } }
+                (v.figures(&[
+                    ("Balance", balance.balance),
+                    ("Debt", balance.debt),
+                    ("Next to expire", balance.next_expiry_amount),
+                ]))
+                @if v.may_write() {
+                    div.actions { (adjust.folded("Adjust the points", "Adjust", Tone::Primary, controls)) }
+                }
             }
             (v.card("Lots, in spending order", html! {
                 (v.table(&["Lot", "#Left", "#At first", "@Added", "@Expires"], &lots.data, |lot| html! {
                     td { (lot_link(&id, lot.id)) }
                     (number_cell(lot.remaining)) (number_cell(lot.original))
                     td { time { (v.time(lot.created_at)) } }
-                    td { @if lot.expires_at.is_some() { time { (v.time(lot.expires_at)) } } @else { (v.t("Never")) } }
+                    td {
+                        @if lot.expires_at.is_some() { time { (v.time(lot.expires_at)) } } @else { (v.t("Never")) }
+                    }
                 }))
-                @if lots.next_cursor.is_some() { p.quiet { (v.t("More lots follow these. The balance counts them all.")) } }
+                @if lots.next_cursor.is_some() {
+                    p.quiet { (v.t("More lots follow these. The balance counts them all.")) }
+                }
             }))
-            (v.card(&title, html! { (v.table(&columns, &entries.data, |entry| entry_cells(v, entry))) (v.next_page(&entries.next_cursor)) }))
+            (v.card(&title, html! {
+                (v.table(&columns, &entries.data, |entry| entry_cells(v, entry)))
+                (v.next_page(&entries.next_cursor))
+            }))
         },
     ))
 }
@@ -70,10 +86,15 @@ fn entry_cells(v: &Visit, entry: &LedgerEntry) -> Markup {
         (number_cell(entry.amount))
         td.id { (entry.order_id.as_deref().unwrap_or_default()) }
         td {
-            @for moved in entry.moves.iter().take(MOVES_SHOWN) { span.move { (lot_link(&entry.user_id, moved.lot)) " " (words::number(moved.amount)) } " " }
+            @for moved in entry.moves.iter().take(MOVES_SHOWN) {
+                span.move { (lot_link(&entry.user_id, moved.lot)) " " (words::number(moved.amount)) }
+                " "
+            }
             @if entry.moves.len() > MOVES_SHOWN { "…" }
         }
-        td { @if entry.gift_id.is_some() { (v.t("A gift")) } @else { (entry.reason.as_deref().unwrap_or_default()) } }
+        td {
+            @if entry.gift_id.is_some() { (v.t("A gift")) } @else { (entry.reason.as_deref().unwrap_or_default()) }
+        }
         td { (entry.actor.as_deref().unwrap_or_default()) }
     }
 }
