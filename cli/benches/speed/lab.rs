@@ -57,6 +57,8 @@ impl Lab {
             SELECT pg_prewarm(oid) FROM pg_class
             WHERE relnamespace = 'perks'::regnamespace AND relkind IN ('r', 'i')";
         copy.sql().await.batch_execute(warm).await.unwrap();
+        // What the last contender left unwritten would otherwise hold up this one's commits.
+        assert!(std::process::Command::new("sync").status().unwrap().success());
         copy
     }
 }

@@ -71,6 +71,8 @@ pub async fn p99_during(work: impl Future, call: impl AsyncFn()) -> f64 {
 }
 
 pub async fn idle_p99(call: impl AsyncFn()) -> f64 {
+    // Opens the connections, and prepares their statements.
+    join_all((0..CONNECTIONS).map(|_| latency(50, &call))).await;
     p99_during(tokio::time::sleep(ROUND), call).await
 }
 

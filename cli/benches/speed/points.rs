@@ -10,7 +10,7 @@ use perks_core::{Call, Db};
 use serde_json::json;
 
 use crate::campaign;
-use crate::lab::{Database, Lab, compare};
+use crate::lab::{Database, Lab, compare, median, note};
 use crate::load::{CONNECTIONS, Pgbench, ROUNDS, idle_p99, latency, p99_during, rate, steady};
 
 pub const WALLETS: u32 = 329_050;
@@ -122,7 +122,7 @@ pub async fn finish_job(client: &Client, mut job: Report) -> f64 {
     (job.ended_at.unwrap() - job.due_at).as_seconds_f64()
 }
 
-/// Times a job alone beside one statement, and then runs it again under a checkout's load.
+/// Times a job beside one statement, and a checkout beside the job. Each is the median of three.
 pub async fn beside_a_statement(
     lab: &Lab,
     seeded: Database,
@@ -130,22 +130,27 @@ pub async fn beside_a_statement(
     statement: &str,
     job: impl AsyncFn(&crate::process::Dev) -> f64,
 ) -> f64 {
-    let database = lab.copy(&seeded).await;
-    let baseline = database.time(statement).await.as_secs_f64();
-    database.remove().await;
+    let mut samples = [const { Vec::new() }; 4];
+    for _ in 0..3 {
+        let database = lab.copy(&seeded).await;
+        samples[0].push(database.time(statement).await.as_secs_f64());
+        database.remove().await;
 
-    let database = lab.copy(&seeded).await;
-    let seconds = job(&database.serve()).await;
+        let database = lab.copy(&seeded).await;
+        samples[1].push(job(&database.serve()).await);
+        database.remove().await;
+
+        let database = lab.copy(&seeded).await;
+        let dev = database.serve();
+        let client = dev.client();
+        samples[2].push(idle_p99(async || spend_through(&client).await).await);
+        samples[3].push(p99_during(job(&dev), async || spend_through(&client).await).await);
+        database.remove().await;
+    }
+    note("Spend p99 in each run, idle and meanwhile", format!("{:.1?} ms", &samples[2..]));
+    let [baseline, seconds, idle, busy] = samples.map(median);
     compare(what, seconds, "one statement", baseline, "s");
-    database.remove().await;
-
-    let database = lab.copy(&seeded).await;
-    let dev = database.serve();
-    let client = dev.client();
-    let idle = idle_p99(async || spend_through(&client).await).await;
-    let busy = p99_during(job(&dev), async || spend_through(&client).await).await;
     compare("Spend p99 meanwhile", busy, "idle", idle, "ms");
-    database.remove().await;
     seeded.remove().await;
     seconds
 }

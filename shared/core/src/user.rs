@@ -63,9 +63,9 @@ pub(crate) fn save(users: &[User]) -> Sql {
          SET version = version + 1, free_from = new.free_from, free_micros = new.free_micros,
              gift_count = new.gift_count, debt = new.debt, lot_count = new.lot_count,
              unconverted_rows = new.unconverted_rows, unconverted_sum = new.unconverted_sum
-         FROM unnest(
-             $1::bigint[], $2::timestamptz[], $3::bigint[], $4::integer[], $5::bigint[], $6::integer[],
-             $7::integer[], $8::bigint[]
+         FROM (
+             SELECT unnest($1::bigint[]), unnest($2::timestamptz[]), unnest($3::bigint[]), unnest($4::integer[]),
+                    unnest($5::bigint[]), unnest($6::integer[]), unnest($7::integer[]), unnest($8::bigint[])
          ) AS new (key, free_from, free_micros, gift_count, debt, lot_count, unconverted_rows, unconverted_sum)
          WHERE users.key = new.key",
         column(users, |user| user.key),

@@ -2,7 +2,7 @@
 WITH stored AS (
     INSERT INTO perks.coupons (batch_id, serial, code, spelling, folded)
     SELECT $1, serial, $4 || drawn, $5 || drawn, $6 || drawn
-    FROM unnest($2::integer[], $3::text[]) AS new (serial, drawn)
+    FROM (SELECT unnest($2::integer[]), unnest($3::text[])) AS new (serial, drawn)
     ON CONFLICT (folded, spelling) DO NOTHING
     RETURNING serial
 )

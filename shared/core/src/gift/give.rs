@@ -82,10 +82,9 @@ pub(crate) async fn give(
              user_key, number, length_micros, lot_number, access_before, access_after,
              given_at, reward, campaign_id, actor, reason, batch_id, serial
          )
-         SELECT *, $7::timestamptz, $8::jsonb, $9::bigint, $10::text, $11::text, $12::bigint, $13::integer
-         FROM unnest(
-             $1::bigint[], $2::integer[], $3::bigint[], $4::integer[], $5::timestamptz[], $6::timestamptz[]
-         )",
+         SELECT unnest($1::bigint[]), unnest($2::integer[]), unnest($3::bigint[]), unnest($4::integer[]),
+                unnest($5::timestamptz[]), unnest($6::timestamptz[]),
+                $7::timestamptz, $8::jsonb, $9::bigint, $10::text, $11::text, $12::bigint, $13::integer",
         column(&gifts, |gift| gift.id.user),
         column(&gifts, |gift| gift.id.number),
         column(&gifts, |gift| gift.length_micros),

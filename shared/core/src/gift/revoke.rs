@@ -86,8 +86,8 @@ pub(crate) async fn revoke(
     tx.defer(sql!(
         "INSERT INTO perks.revocations
              (user_key, gift_number, campaign_id, removed_micros, removed_points, revoked_at, actor, reason)
-         SELECT *, $6::timestamptz, $7::text, $8::text
-         FROM unnest($1::bigint[], $2::integer[], $3::bigint[], $4::bigint[], $5::bigint[])",
+         SELECT unnest($1::bigint[]), unnest($2::integer[]), unnest($3::bigint[]), unnest($4::bigint[]),
+                unnest($5::bigint[]), $6::timestamptz, $7::text, $8::text",
         column(&gifts, |gift| gift.user_key),
         column(&gifts, |gift| gift.number),
         column(&gifts, |gift| gift.campaign_id),

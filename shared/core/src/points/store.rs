@@ -25,10 +25,9 @@ pub(crate) async fn save(tx: &mut Session, wallets: &[Wallet]) -> Result<()> {
         tx.defer(sql!(
             "INSERT INTO perks.ledger
                  (user_key, created_at, kind, amount, waived, moves, order_id, gift_number, actor, reason)
-             SELECT * FROM unnest(
-                 $1::bigint[], $2::timestamptz[], $3::perks.entry_kind[], $4::bigint[], $5::bigint[],
-                 $6::jsonb[], $7::text[], $8::integer[], $9::text[], $10::text[]
-             )",
+             SELECT unnest($1::bigint[]), unnest($2::timestamptz[]), unnest($3::perks.entry_kind[]),
+                    unnest($4::bigint[]), unnest($5::bigint[]), unnest($6::jsonb[]), unnest($7::text[]),
+                    unnest($8::integer[]), unnest($9::text[]), unnest($10::text[])",
             column(&entries, |(wallet, _)| wallet.user.key),
             column(&entries, |(wallet, _)| wallet.now),
             column(&entries, |(_, entry)| entry.kind),
@@ -72,10 +71,9 @@ fn insert_lots(lots: &[&Lot]) -> Sql {
              user_key, number, original, remaining, expired, live, created_at, expires_at,
              converted, legacy_entry_id, old_debits
          )
-         SELECT * FROM unnest(
-             $1::bigint[], $2::integer[], $3::bigint[], $4::bigint[], $5::bigint[], $6::boolean[],
-             $7::timestamptz[], $8::timestamptz[], $9::boolean[], $10::bigint[], $11::bigint[]
-         )",
+         SELECT unnest($1::bigint[]), unnest($2::integer[]), unnest($3::bigint[]), unnest($4::bigint[]),
+                unnest($5::bigint[]), unnest($6::boolean[]), unnest($7::timestamptz[]), unnest($8::timestamptz[]),
+                unnest($9::boolean[]), unnest($10::bigint[]), unnest($11::bigint[])",
         column(lots, |lot| lot.user_key),
         column(lots, |lot| lot.number),
         column(lots, |lot| lot.original),
@@ -95,8 +93,10 @@ fn update_lots(lots: &[&Lot]) -> Sql {
         "UPDATE perks.lots
          SET remaining = new.remaining, live = new.remaining > 0, expired = new.expired, revoked = new.revoked,
              old_debits = new.old_debits
-         FROM unnest($1::bigint[], $2::integer[], $3::bigint[], $4::bigint[], $5::boolean[], $6::bigint[])
-             AS new (user_key, number, remaining, expired, revoked, old_debits)
+         FROM (
+             SELECT unnest($1::bigint[]), unnest($2::integer[]), unnest($3::bigint[]),
+                    unnest($4::bigint[]), unnest($5::boolean[]), unnest($6::bigint[])
+         ) AS new (user_key, number, remaining, expired, revoked, old_debits)
          WHERE lots.user_key = new.user_key AND lots.number = new.number",
         column(lots, |lot| lot.user_key),
         column(lots, |lot| lot.number),
