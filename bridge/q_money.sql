@@ -42,12 +42,14 @@ DECLARE
     owed bigint;
     taken bigint;
 BEGIN
-    -- In the order in which an old debit takes them. Old credits and debt share the slot `pool`.
-    SELECT array_agg(remaining), array_agg(expiry), 1 + count(*) FILTER (WHERE turn = 1) INTO points, expiries, pool
+    -- In the order in which an old debit takes them. Old credits and debt share the slot `pool`,
+    -- but for credits dated before activation, which expire as converted lots do.
+    SELECT array_agg(remaining), array_agg(expiry), count(*) FILTER (WHERE turn <= 3) INTO points, expiries, pool
     FROM (
-        SELECT CASE WHEN converted THEN 1 ELSE 3 END AS turn, coalesce(expires_at, 'infinity') AS expiry, created_at, remaining
+        SELECT CASE WHEN converted THEN 1 ELSE 4 END AS turn, coalesce(expires_at, 'infinity') AS expiry, created_at, remaining
         FROM perks.dated_lots WHERE user_key = wallet.key AND live
-        UNION ALL SELECT 2, 'infinity', NULL, -wallet.debt
+        UNION ALL SELECT 2, coalesce(legacy_expires_at, 'infinity'), NULL, 0 FROM perks.settings
+        UNION ALL SELECT 3, 'infinity', NULL, -wallet.debt
         ORDER BY turn, expiry, created_at
     ) AS slots;
 
@@ -56,12 +58,17 @@ BEGIN
     ELSE
         -- A debit was met from the lots that were live when it came, though some have expired since.
         FOR old_row IN
-            SELECT amount, arrived_at FROM perks.ledger
+            SELECT amount, arrived_at, created_at <= activated_at AS is_early FROM perks.ledger, perks.settings
             WHERE user_key = wallet.key AND created_at >= wallet.unconverted_since
               AND id + 0 >= wallet.unconverted_from AND legacy_id IS NOT NULL
             ORDER BY created_at, id
         LOOP
             owed = -old_row.amount;
+            IF old_row.is_early THEN
+                taken = greatest(old_row.amount + least(points[pool], 0), 0);
+                points[pool - 1] = points[pool - 1] + taken;
+                owed = owed + taken;
+            END IF;
             FOR slot IN 1..cardinality(points) LOOP
                 taken = CASE WHEN expiries[slot] > old_row.arrived_at THEN greatest(least(owed, points[slot]), 0) ELSE 0 END;
                 points[slot] = points[slot] - taken;

@@ -159,7 +159,9 @@ async fn old_code_may_spend_exactly_the_balance_though_lots_expire_before_its_ro
     up_to_converting(&world).await;
     world.activate(json!({ "legacy_expires_at": "2999-01-05" })).await.ok();
     let add = async |user, amount: i64| {
-        let row = format!("{user}, 'USE', {amount}, perks.now()");
+        // One credit in three is dated before activation.
+        let at = if amount > 0 && amount % 3 == 0 { "'2020-01-01'" } else { "perks.now()" };
+        let row = format!("{user}, 'USE', {amount}, {at}");
         world
             .sql
             .batch_execute(&format!(

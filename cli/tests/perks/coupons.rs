@@ -347,6 +347,21 @@ async fn a_viewer_never_sees_an_unused_code() {
 }
 
 #[tokio::test]
+async fn a_look_alike_in_another_batch_does_not_lift_the_limit_for_each_user() {
+    let world = World::new().await;
+    for (id, codes) in [(1, ["G0LD", "SOON"]), (2, ["GOLD", "S00N"])] {
+        world.codes(json!({ "count": 0, "reward": { "points": 5 } })).await;
+        let rows = codes.map(|code| json!({ "code": code, "status": "UNUSED" }));
+        world.post(&format!("{BATCHES}/{id}/import"), json!({ "rows": rows })).await.ok();
+    }
+    for (user, first, second) in [("ann", "S00N", "GOLD"), ("bob", "G0LD", "SOON")] {
+        let success = world.redeem(user, first).await.ok();
+        world.redeem(user, second).await.refused(409, "coupon_limit_reached");
+        assert_eq!(world.redeem(user, first).await.ok(), success);
+    }
+}
+
+#[tokio::test]
 async fn an_apps_idempotency_key_is_its_users_own() {
     let world = World::new().await;
     world.codes(shared("WELCOME", 9)).await;

@@ -228,6 +228,17 @@ async fn expiry_is_off_until_activation_whose_date_reaches_every_converted_lot()
 }
 
 #[tokio::test]
+async fn a_debit_that_arrived_in_time_is_met_from_the_old_lot_though_an_older_one_came_too_late() {
+    let world = World::converting(&history(&[100])).await;
+    world.activate(json!({ "legacy_expires_at": "2027-01-30" })).await.ok();
+    world.earn(100, None).await;
+    world.import(&[row("ann", 2, -100)]).await.ok();
+    world.set_time("2027-01-31").await;
+    world.import(&[row("ann", 1, -10)]).await.ok();
+    assert_eq!(world.wallet("ann").await, (90, 0));
+}
+
+#[tokio::test]
 async fn a_late_debit_takes_converted_lots_then_others_then_makes_debt() {
     let world = World::converting(&history(&[30, 40])).await;
     world.earn(100, None).await;

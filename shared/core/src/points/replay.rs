@@ -58,31 +58,20 @@ impl Replay {
 
     /// From converted lots, oldest first; then from the others; the rest is debt.
     fn debit(&mut self, wallet: &mut Wallet, mut owed: i64, at: Time) {
-        let take = |lot: &mut Lot, owed: &mut i64| {
-            let part = lot.spendable(at).min(*owed);
+        // Returns whether the debit is met. An expired lot is passed over and kept: a row that
+        // comes later in the history may have arrived earlier.
+        let mut take = |lot: &mut Lot| {
+            let part = lot.spendable(at).min(owed);
             lot.remaining -= part;
             lot.old_debits += part;
-            *owed -= part;
-            lot.spendable(at) == 0
+            owed -= part;
+            owed == 0
         };
-        while owed > 0
-            && let Some(&oldest) = self.earlier.front()
-        {
-            if take(wallet.lot_mut(oldest), &mut owed) {
-                self.earlier.pop_front();
-            }
-        }
-        while owed > 0
-            && let Some(oldest) = self.fresh.front_mut()
-        {
-            // One that is passed over with points in it has expired, and is kept for the sweep.
-            if take(oldest, &mut owed)
-                && let Some(lot) = self.fresh.pop_front().filter(|lot| lot.remaining > 0)
-            {
-                wallet.open_lot(lot);
-            }
-        }
-        if owed > 0 {
+        let met = self.earlier.iter().any(|&lot| take(wallet.lot_mut(lot)))
+            || self.fresh.iter_mut().any(take);
+        while self.earlier.pop_front_if(|lot| wallet.lot_mut(*lot).remaining == 0).is_some() {}
+        while self.fresh.pop_front_if(|lot| lot.remaining == 0).is_some() {}
+        if !met {
             for taken in wallet.take_in_spending_order(owed, at) {
                 wallet.lot_mut(taken.lot).old_debits -= taken.amount;
                 owed += taken.amount;
@@ -93,7 +82,7 @@ impl Replay {
 
     pub fn finish(self, wallet: &mut Wallet) {
         wallet.lots.reserve_exact(self.fresh.len());
-        for lot in self.fresh {
+        for lot in self.fresh.into_iter().filter(|lot| lot.remaining > 0) {
             wallet.open_lot(lot);
         }
         wallet.user.purse.unconverted_rows = 0;
