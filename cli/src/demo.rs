@@ -5,12 +5,12 @@ use std::time::Instant;
 use anyhow::{Result, ensure};
 use chrono::{TimeDelta, Utc};
 use chrono_tz::Asia::Seoul;
-use indicatif::HumanCount;
 use perks_core::access::Standing;
 use perks_core::campaign::{Campaign, Explanation, Preview, Status};
 use perks_core::coupon::batch::Batch;
 use perks_core::coupon::recall::Recalled;
 use perks_core::time::Time;
+use perks_core::words::number;
 use serde_json::{Value, json};
 
 use crate::client::Client;
@@ -43,11 +43,10 @@ pub async fn run(args: Args) -> Result<()> {
 /// Every fifth user last paid over a year ago, and user-1 is paying now.
 async fn import_payments(client: &Client, users: u32) -> Result<()> {
     let mut spool = Spool::new()?;
-    for number in 1..=users {
-        let days_ago = if number % 5 == 0 { 500 } else { 1 + number % 360 };
-        let (id, paid_at) =
-            (format!("payment-{number}"), Utc::now() - TimeDelta::days(days_ago.into()));
-        let user_id = format!("user-{number}");
+    for n in 1..=users {
+        let days_ago = if n % 5 == 0 { 500 } else { 1 + n % 360 };
+        let paid_at = Utc::now() - TimeDelta::days(days_ago.into());
+        let (id, user_id) = (format!("payment-{n}"), format!("user-{n}"));
         spool.push(
             &id,
             &json!({ "id": id, "user_id": user_id, "paid_at": paid_at, "status": "PAID" }),
@@ -56,7 +55,7 @@ async fn import_payments(client: &Client, users: u32) -> Result<()> {
     spool.send(client, &["admin", "imports", "payments"]).await?;
     let paid_until = json!({ "paid_until": Utc::now() + TimeDelta::days(20) });
     client.put::<Standing>(&["users", "user-1"], &paid_until).await?;
-    println!("Imported made-up payments for {} users.", HumanCount(users.into()));
+    println!("Imported made-up payments for {} users.", number(users.into()));
     Ok(())
 }
 
@@ -66,14 +65,14 @@ async fn run_campaign(client: &Client) -> Result<()> {
         json!({ "paid_from": Utc::now() - TimeDelta::days(365), "paid_through": Utc::now() });
     let mut plan = json!({ "audience": audience, "reward": { "months": 3 } });
     let preview: Preview = client.post(&["admin", "campaigns", "preview"], &plan).await?;
-    println!("  The preview finds {} users.", HumanCount(preview.targets as u64));
+    println!("  The preview finds {} users.", number(preview.targets));
 
     (plan["name"], plan["scheduled_at"]) = (json!("Chuseok"), json!("now"));
     let started = Instant::now();
     let campaign: Campaign = client.post(&["admin", "campaigns"], &plan).await?;
     let Campaign { id, status, counts, .. } = progress::follow(client, campaign).await?;
     ensure!(status == Status::Completed, "the campaign stopped as {status}");
-    let (granted, failed) = (HumanCount(counts.completed as u64), counts.failed);
+    let (granted, failed) = (number(counts.completed), counts.failed);
     println!("  {status} in {:.1?}: {granted} granted, {failed} failed.", started.elapsed());
 
     for user in ["user-1", "user-2", "user-5"] {

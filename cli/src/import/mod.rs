@@ -8,13 +8,13 @@ use std::io::{Seek, Write};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
-use indicatif::HumanCount;
 use perks_core::access::billing::UserRow;
 use perks_core::access::payments::PaymentRow;
 use perks_core::campaign::lists::{List, MemberRow};
 use perks_core::coupon::import::{CodeRow, CodesImported, Collision};
 use perks_core::ledger_migration::import::LedgerRow;
 use perks_core::values::{Imported, Piece};
+use perks_core::words::{counted, number};
 use perks_files::{Options, Row};
 use serde::Serialize;
 use serde_json::json;
@@ -90,13 +90,9 @@ pub async fn run(args: Args) -> Result<()> {
         }
     };
     let Imported { changed, unchanged } = imported;
-    let count = |rows| HumanCount(rows as u64);
-    println!(
-        "{} rows: {} stored, {} unchanged.",
-        count(changed + unchanged),
-        count(changed),
-        count(unchanged)
-    );
+    let (changed, unchanged) = (changed as i64, unchanged as i64);
+    let rows = counted(changed + unchanged, "row");
+    println!("{rows}: {} stored, {} unchanged.", number(changed), number(unchanged));
     Ok(())
 }
 
@@ -157,7 +153,7 @@ async fn upload_list(client: &Client, args: &Args, spool: Spool) -> Result<()> {
         spool.send(client, &["admin", "lists", &id, "members"]).await?;
         list = client.post(&["admin", "lists", &id, "seal"], &json!({})).await?;
     }
-    eprintln!("A list of {} users, with the id:", HumanCount(list.size as u64));
+    eprintln!("A list of {}, with the id:", counted(list.size, "user"));
     println!("{id}");
     Ok(())
 }

@@ -48,7 +48,8 @@ async fn imported_files_make_a_campaign_that_starts_on_time_and_audits_clean() {
     ];
     assert_eq!(dev.run(&import), "25,000 rows: 25,000 stored, 0 unchanged.\n");
     assert_eq!(dev.run(&import), "25,000 rows: 0 stored, 25,000 unchanged.\n");
-    dev.run(&["import", "users", name(&file("user_id,paid_until\n00001,forever\n"))]);
+    let users = file("user_id,paid_until\n00001,forever\n");
+    assert_eq!(dev.run(&["import", "users", name(&users)]), "1 row: 1 stored, 0 unchanged.\n");
     let list = file("user_id\n00001\n00002\n00002\n");
     assert_eq!([(); 2].map(|()| dev.run(&["import", "list", name(&list)])), ["1\n", "1\n"]);
 
