@@ -19,8 +19,13 @@ pub async fn issuing(lab: &Lab) {
     let insert = "INSERT INTO perks.coupons (batch_id, serial, code, spelling, folded)
                   SELECT 1, n, 'FALL-' || code, 'FALL' || code, 'FA11' || code FROM drawn";
     let seeded = lab.seeded(drawn).await;
-    let (mut ours, mut bare) = (Vec::new(), Vec::new());
+    let (mut ours, mut bare, mut checked) = (Vec::new(), Vec::new(), Vec::new());
     for _ in 0..3 {
+        let database = lab.copy(&seeded).await;
+        let surviving = format!("{insert} ON CONFLICT (folded, spelling) DO NOTHING");
+        checked.push(database.time(&surviving).await.as_secs_f64());
+        database.remove().await;
+
         let database = lab.copy(&seeded).await;
         bare.push(database.time(insert).await.as_secs_f64());
         database.remove().await;
@@ -44,6 +49,13 @@ pub async fn issuing(lab: &Lab) {
     }
     let seconds = median(ours);
     compare("Issuing 1,000,000 codes", seconds, "a bare INSERT", median(bare), "s");
+    compare(
+        "Issuing 1,000,000 codes",
+        seconds,
+        "one that survives collisions",
+        median(checked),
+        "s",
+    );
     compare(
         "Issuing, codes",
         1e6 / seconds,
@@ -72,8 +84,8 @@ async fn savepoint_per_code(database: &Database) -> f64 {
     f64::from(SAMPLED_CODES) / timed(issue).await.as_secs_f64()
 }
 
-/// With users and batches of its own. Codes are drawn at random, so it spends none of them.
-fn bare_redeem_rate(pgbench: &Pgbench, database: &Database) -> f64 {
+/// With users of its own. Codes are drawn at random, so it spends none of them.
+async fn bare_redeem_rate(pgbench: &Pgbench<'_>, database: &Database) -> f64 {
     let draws = "\\set user random(1000001, 1200000)\n\\set key random(1, 999999999999999)
         \\set n random(0, 9999999)\n\\set code 10000000 + :n
         \\set batch 1 + :n / 250000\n\\set serial 1 + :n % 250000\n";
@@ -100,16 +112,18 @@ fn bare_redeem_rate(pgbench: &Pgbench, database: &Database) -> f64 {
         "repeat('reply', 20)",
         "1",
     ];
-    pgbench.bare_rate(
-        database,
-        draws,
-        &[(read, &["'user-' || :user", "'C' || :code"]), (&write, &written)],
-    )
+    pgbench
+        .bare_rate(
+            database,
+            draws,
+            &[(read, &["'user-' || :user", "'C' || :code"]), (&write, &written)],
+        )
+        .await
 }
 
 pub async fn redeeming(lab: &Lab) {
     let seed = "
-        INSERT INTO perks.users (id, free_from) SELECT 'user-' || n, 'epoch' FROM generate_series(0, 999999) AS n;
+        INSERT INTO perks.users (id, free_from) SELECT 'user-' || n, 'epoch' FROM generate_series(0, 1199999) AS n;
         INSERT INTO perks.batches (name, reward, per_user_limit, allow_subscribers, shared, prefix, folded_prefix, length, count, created_by)
         SELECT 'Bench', '{\"days\": 7}', 1, false, n = 41, '', '', 10, 250000, '' FROM generate_series(1, 41) AS n;
         INSERT INTO perks.coupons (batch_id, serial, code, spelling, folded)
@@ -150,7 +164,7 @@ pub async fn redeeming(lab: &Lab) {
         rates[2].push(rate(async || through_http(next()).await).await);
         rates[3].push(rate(async || direct((next().0, "SHARED".into())).await).await);
         rates[4].push(pgbench.default_rate());
-        rates[5].push(bare_redeem_rate(&pgbench, &database));
+        rates[5].push(bare_redeem_rate(&pgbench, &database).await);
     }
     let [yardstick, direct, http, shared, by_default, bare] = rates.map(steady);
     compare("Redeem, 10,000,000 codes stored", direct, "pgbench", yardstick, "/s");

@@ -98,7 +98,12 @@ impl<'a> Pgbench<'a> {
 
     /// Perks's own statements with no Perks around them: the most that its way of storing allows.
     /// `values` are what to put for `$1`, `$2` and so on, statement by statement.
-    pub fn bare_rate(&self, on: &Database, draws: &str, statements: &[(&str, &[&str])]) -> f64 {
+    pub async fn bare_rate(
+        &self,
+        on: &Database,
+        draws: &str,
+        statements: &[(&str, &[&str])],
+    ) -> f64 {
         let parameter = regex::Regex::new(r"\$(\d+)").unwrap();
         let fill = |(text, values): &(&str, &[&str])| {
             let value = |found: &regex::Captures| values[found[1].parse::<usize>().unwrap() - 1];
@@ -107,10 +112,15 @@ impl<'a> Pgbench<'a> {
         let path = self.0.folder.path().join("bare.sql");
         std::fs::write(&path, draws.to_owned() + &String::from_iter(statements.iter().map(fill)))
             .unwrap();
-        self.rate_of(
+        let stored = "SELECT count(*) FROM perks.idempotency";
+        let before = on.count(stored).await;
+        let rate = self.rate_of(
             on,
             &["--protocol=prepared", "--no-vacuum", &format!("--file={}", path.display())],
-        )
+        );
+        let written = (on.count(stored).await - before) as f64;
+        assert!(written > 0.9 * rate * ROUND.as_secs_f64(), "the statements wrote nothing");
+        rate
     }
 
     fn rate_of(&self, on: &Database, options: &[&str]) -> f64 {

@@ -55,7 +55,7 @@ pub async fn spend_through(client: &Client) {
     client.post::<Spent>(&["users", &anybody(), "points", "spend"], &order).await.unwrap();
 }
 
-fn bare_spend_rate(pgbench: &Pgbench, database: &Database) -> f64 {
+async fn bare_spend_rate(pgbench: &Pgbench<'_>, database: &Database) -> f64 {
     let draws =
         format!("\\set user random(3, {WALLETS})\n\\set order random(1, 999999999999999)\n");
     let read = include_str!("../../../shared/core/src/points/quick_read.sql");
@@ -76,11 +76,9 @@ fn bare_spend_rate(pgbench: &Pgbench, database: &Database) -> f64 {
         "'request'",
         "repeat('reply', 20)",
     ];
-    pgbench.bare_rate(
-        database,
-        &draws,
-        &[(read, &["'user-' || :user", ":order"]), (write, &written)],
-    )
+    pgbench
+        .bare_rate(database, &draws, &[(read, &["'user-' || :user", ":order"]), (write, &written)])
+        .await
 }
 
 pub async fn spending(lab: &Lab) {
@@ -102,7 +100,7 @@ pub async fn spending(lab: &Lab) {
         rates[1].push(rate(async || spend(&db, &anybody(), 300).await).await);
         rates[2].push(rate(async || spend_through(&client).await).await);
         rates[3].push(pgbench.default_rate());
-        rates[4].push(bare_spend_rate(&pgbench, &database));
+        rates[4].push(bare_spend_rate(&pgbench, &database).await);
     }
     let [yardstick, direct, http, by_default, bare] = rates.map(steady);
     compare("Spend", direct, "pgbench", yardstick, "/s");
@@ -130,7 +128,7 @@ pub async fn beside_a_statement(
     statement: &str,
     job: impl AsyncFn(&crate::process::Dev) -> f64,
 ) -> f64 {
-    let mut samples = [const { Vec::new() }; 4];
+    let mut samples = [const { Vec::new() }; 5];
     for _ in 0..3 {
         let database = lab.copy(&seeded).await;
         samples[0].push(database.time(statement).await.as_secs_f64());
@@ -144,13 +142,24 @@ pub async fn beside_a_statement(
         let dev = database.serve();
         let client = dev.client();
         samples[2].push(idle_p99(async || spend_through(&client).await).await);
-        samples[3].push(p99_during(job(&dev), async || spend_through(&client).await).await);
+        // An empty row that touches nothing of Perks shows what the job does to any commit.
+        let bystander = database.sql().await;
+        bystander.batch_execute("CREATE TABLE commits ()").await.unwrap();
+        let commit =
+            async || bystander.batch_execute("INSERT INTO commits DEFAULT VALUES").await.unwrap();
+        let work = async { samples[4].push(p99_during(job(&dev), commit).await) };
+        let busy = p99_during(work, async || spend_through(&client).await).await;
+        samples[3].push(busy);
         database.remove().await;
     }
-    note("Spend p99 in each run, idle and meanwhile", format!("{:.1?} ms", &samples[2..]));
-    let [baseline, seconds, idle, busy] = samples.map(median);
+    note(
+        "Each run's p99: idle, meanwhile, and of a bare commit",
+        format!("{:.1?} ms", &samples[2..]),
+    );
+    let [baseline, seconds, idle, busy, bare] = samples.map(median);
     compare(what, seconds, "one statement", baseline, "s");
     compare("Spend p99 meanwhile", busy, "idle", idle, "ms");
+    compare("Spend p99 meanwhile", busy, "a bare commit meanwhile", bare, "ms");
     seeded.remove().await;
     seconds
 }
