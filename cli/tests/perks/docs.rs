@@ -3,19 +3,7 @@
 use serde_json::Value;
 
 use crate::support::process::ROOT;
-
-/// Whether `actual` has everything that `shown` has.
-fn includes(actual: &Value, shown: &Value) -> bool {
-    match (actual, shown) {
-        (Value::Object(_), Value::Object(fields)) => {
-            fields.iter().all(|(name, field)| includes(&actual[name], field))
-        }
-        (Value::Array(all), Value::Array(some)) => {
-            all.len() >= some.len() && all.iter().zip(some).all(|(a, b)| includes(a, b))
-        }
-        _ => actual == shown,
-    }
-}
+use crate::support::world::includes;
 
 /// In a `bash` block, a line `#> {…}` shows part of the reply to the command before it.
 #[tokio::test]

@@ -124,14 +124,20 @@ impl World {
     }
 
     pub async fn at_url(database: String, url: String) -> Self {
+        let world = Self::open(database, url, String::new()).await;
+        world.execute(SETTABLE_CLOCK).await;
+        let owner = KeyIn { name: "owner".parse().unwrap(), role: Role::Owner };
+        let key = keys::create(&world.jobs.db, &Call::by("test"), owner).await.unwrap().key;
+        Self { key, ..world }
+    }
+
+    /// Migrates a database, and serves it.
+    pub async fn open(database: String, url: String, key: String) -> Self {
         schema::migrate(&Db::from_url(&url, 1).unwrap(), Some(Seoul)).await.unwrap();
         // As the deployed functions do, so that every test also proves the role's privileges.
         let db = Db::from_url(&url.replacen("postgres@", "perks_app@", 1), 24).unwrap();
         let sql = Arc::new(connect(&url).await);
-        sql.batch_execute(SETTABLE_CLOCK).await.unwrap();
         sql.batch_execute("SET default_transaction_isolation = 'read committed'").await.unwrap();
-        let owner = KeyIn { name: "owner".parse().unwrap(), role: Role::Owner };
-        let key = keys::create(&db, &Call::by("test"), owner).await.unwrap().key;
         let post_office = Arc::<PostOffice>::default();
         let jobs = Jobs::new(db, post_office.clone());
         Self { router: perks::router(jobs.clone()), database, url, jobs, post_office, key, sql }
@@ -209,7 +215,7 @@ impl World {
     }
 
     pub async fn post(&self, path: &str, body: Value) -> Answer {
-        self.post_once(path, &format!("key-{}", unique()), body).await
+        self.post_once(path, &format!("fresh-{}", unique()), body).await
     }
 
     pub async fn post_once(&self, path: &str, key: &str, body: Value) -> Answer {
@@ -351,6 +357,19 @@ pub fn merged(mut object: Value, changes: Value) -> Value {
 #[track_caller]
 pub fn text(value: &Value) -> String {
     value.as_str().unwrap_or_else(|| panic!("{value} is not text")).to_owned()
+}
+
+/// Whether `actual` has everything that `expected` has. It may have more fields.
+pub fn includes(actual: &Value, expected: &Value) -> bool {
+    match (actual, expected) {
+        (Value::Object(_), Value::Object(fields)) => {
+            fields.iter().all(|(name, field)| includes(&actual[name], field))
+        }
+        (Value::Array(all), Value::Array(some)) => {
+            all.len() == some.len() && all.iter().zip(some).all(|(a, b)| includes(a, b))
+        }
+        _ => actual == expected,
+    }
 }
 
 /// One field of every row.
