@@ -23,7 +23,6 @@ mod plans;
 mod points;
 mod production;
 mod properties;
-mod record;
 mod reports;
 mod restore;
 mod sqs;
