@@ -25,6 +25,10 @@ Parameters:
     Type: Number
     Default: 8
     MinValue: 2
+  EngineVersion:
+    Type: String
+    Default: "17.7"
+    Description: Of Aurora PostgreSQL, for the new database. It is not used with a snapshot.
   SnapshotIdentifier:
     Type: String
     Default: ""
@@ -256,11 +260,20 @@ Resources:
       RouteKey: GET /openapi.json
       Target: !Sub integrations/${AppApiIntegration}
 
+  # The gateway allows one variable name at each level of a path, so every route here says {id}.
   UsersRoute:
     Type: AWS::ApiGatewayV2::Route
     Properties:
       ApiId: !Ref Api
-      RouteKey: ANY /v1/users/{proxy+}
+      RouteKey: ANY /v1/users/{id}
+      Target: !Sub integrations/${AppApiIntegration}
+
+  UsersDetailsRoute:
+    Type: AWS::ApiGatewayV2::Route
+    DependsOn: UsersRoute
+    Properties:
+      ApiId: !Ref Api
+      RouteKey: ANY /v1/users/{id}/{proxy+}
       Target: !Sub integrations/${AppApiIntegration}
 
   PaymentsRoute:
@@ -378,7 +391,7 @@ Resources:
       # Even a function that cannot answer holds the stack for this long, and not for an hour.
       ServiceTimeout: 660
       # A change to either runs the function again. A test keeps the version in step with migrations/.
-      SchemaVersion: 8
+      SchemaVersion: 9
       TimeZone: !Ref TimeZone
       # These are named only so that they are there first, and are deleted last.
       Needs: !If [NewDatabase, [!Ref DatabaseWriter, !Ref S3Endpoint, !Ref SubnetARoutes, !Ref SubnetBRoutes], [!Ref DatabaseHost, !Ref DatabaseName]]
@@ -709,7 +722,8 @@ Resources:
       # With a fixed name, a change that would put an empty cluster in its place fails instead.
       DBClusterIdentifier: !Ref AWS::StackName
       Engine: aurora-postgresql
-      EngineVersion: "17.7"
+      # A snapshot brings its own version, which automatic minor upgrades may have moved past this one.
+      EngineVersion: !If [FromSnapshot, !Ref AWS::NoValue, !Ref EngineVersion]
       SnapshotIdentifier: !If [FromSnapshot, !Ref SnapshotIdentifier, !Ref AWS::NoValue]
       DatabaseName: !If [FromSnapshot, !Ref AWS::NoValue, !Ref DatabaseName]
       MasterUsername: !If [FromSnapshot, !Ref AWS::NoValue, perks_admin]
@@ -1003,8 +1017,11 @@ Resources:
       EvaluationPeriods: 26
       ComparisonOperator: LessThanThreshold
       Threshold: 1
-      TreatMissingData: breaching
+      # An alarm starts as INSUFFICIENT_DATA without acting, and acts only if it comes back to that
+      # state. So a new stack is quiet, and 26 hours without a heartbeat is not.
+      TreatMissingData: missing
       AlarmActions: [!Ref Alarms]
+      InsufficientDataActions: [!Ref Alarms]
 
   # Three periods, because a waking database answers 503 for half a minute.
   ApiFailingAlarm:

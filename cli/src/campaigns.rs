@@ -1,17 +1,16 @@
 //! `perks campaigns`.
 
-use std::io::{IsTerminal, Write};
-
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use chrono_tz::Tz;
 use futures_util::TryStreamExt;
 use perks_core::campaign::{Campaign, Explanation, Preview, Start};
 use perks_core::time::Moment;
 use perks_core::words::{self, counted, number};
+use reqwest::Method;
 use serde_json::{Value, json};
 
-use crate::client::Client;
-use crate::output::{Output, facts, table};
+use crate::client::{Client, send};
+use crate::output::{Consent, Output, facts, table};
 use crate::progress;
 use crate::reward::RewardArgs;
 
@@ -21,6 +20,8 @@ pub struct Args {
     action: Action,
     #[command(flatten)]
     output: Output,
+    #[command(flatten)]
+    consent: Consent,
 }
 
 #[derive(clap::Subcommand)]
@@ -38,7 +39,11 @@ enum Action {
     Preview(Plan),
     /// Register a campaign
     Create {
+        /// For staff alone
         name: String,
+        /// The name that its recipients see
+        #[arg(long)]
+        title: Option<String>,
         #[command(flatten)]
         plan: Plan,
         /// A time in the business time zone, or "now"
@@ -47,10 +52,9 @@ enum Action {
         /// Pause before any grant if the audience is larger
         #[arg(long, value_name = "N")]
         max_targets: Option<i64>,
-        /// Do not ask first
-        #[arg(long, short)]
-        yes: bool,
     },
+    /// Change the title that its recipients see; without one they see no name
+    Title { id: String, title: Option<String> },
     /// Show one user's grant, or why they have none
     Why { id: String, user: String },
     /// Stop granting for now
@@ -80,9 +84,12 @@ struct Plan {
     /// ... through this one
     #[arg(long, value_name = "DATE")]
     paid_through: Option<Moment>,
-    /// ... at least this much in all
+    /// ... at least this much in all, in minor units such as cents
     #[arg(long, value_name = "AMOUNT")]
     min_total: Option<i64>,
+    /// ... counting only payments in this currency
+    #[arg(long, value_name = "CODE", requires = "min_total")]
+    currency: Option<String>,
     /// For a list from `perks import list`
     #[arg(long, value_name = "ID", group = "audience")]
     list: Option<String>,
@@ -97,21 +104,38 @@ impl Plan {
     fn json(&self) -> Value {
         let audience = json!({
             "paid_from": self.paid_from, "paid_through": self.paid_through, "min_total": self.min_total,
-            "list_id": self.list, "view": self.view,
+            "currency": self.currency, "list_id": self.list, "view": self.view,
         });
         json!({ "audience": audience, "reward": self.reward.reward() })
     }
 
     async fn preview(&self, client: &Client) -> Result<Preview> {
-        client.post(&["admin", "campaigns", "preview"], &self.json()).await
+        let (mut cursor, counter) = ("start".to_owned(), progress::counter("Counting", "users"));
+        loop {
+            let request = client.request(Method::POST, &["admin", "campaigns", "preview"]);
+            let mut so_far: Preview =
+                send(request.query(&[("cursor", cursor)]).json(&self.json())).await?;
+            counter.set_position(so_far.targets as u64);
+            match so_far.next_cursor.take() {
+                Some(next) => cursor = next,
+                None => return Ok(so_far),
+            }
+        }
     }
 }
 
-pub async fn run(Args { action, output }: Args) -> Result<()> {
+pub async fn run(Args { action, output, consent }: Args) -> Result<()> {
     let client = Client::from_env()?;
     let zone = client.zone().await?;
     let act = async |id: &str, action: &str, body| {
         client.post::<Campaign>(&["admin", "campaigns", id, action], &body).await
+    };
+    let ask = async |id: &str, effect: fn(&Campaign) -> String| {
+        let question = async || {
+            let campaign = client.get(&["admin", "campaigns", id]).await?;
+            Ok(format!("{}\n\n{}", describe(&campaign, zone), effect(&campaign)))
+        };
+        consent.ask(question).await
     };
     let (campaign, follow) = match action {
         Action::List => {
@@ -127,35 +151,40 @@ pub async fn run(Args { action, output }: Args) -> Result<()> {
             let explanation = client.get(&["admin", "campaigns", &id, "users", &user]).await?;
             return output.print(&explanation, |explanation| explain(explanation, zone));
         }
-        Action::Create { name, plan, at, max_targets, yes } => {
-            if !yes && std::io::stdin().is_terminal() {
-                confirm(&describe_preview(&plan.preview(&client).await?, &plan))?;
-            }
+        Action::Create { name, title, plan, at, max_targets } => {
+            consent
+                .ask(async || Ok(describe_preview(&plan.preview(&client).await?, &plan)))
+                .await?;
             let mut body = plan.json();
-            (body["name"], body["scheduled_at"], body["max_targets"]) =
-                (json!(name), json!(at), json!(max_targets));
+            (body["name"], body["title"]) = (json!(name), json!(title));
+            (body["scheduled_at"], body["max_targets"]) = (json!(at), json!(max_targets));
             (client.post(&["admin", "campaigns"], &body).await?, matches!(at, Start::Now))
         }
         Action::Show { id, watch } => (client.get(&["admin", "campaigns", &id]).await?, watch),
+        Action::Title { id, title } => {
+            (client.put(&["admin", "campaigns", &id], &json!({ "title": title })).await?, false)
+        }
         Action::Pause { id } => (act(&id, "pause", json!({})).await?, false),
         Action::Resume { id } => (act(&id, "resume", json!({})).await?, false),
-        Action::Cancel { id } => (act(&id, "cancel", json!({})).await?, false),
+        Action::Cancel { id } => {
+            ask(&id, |_| "This stops it for good. What was granted is kept.".into()).await?;
+            (act(&id, "cancel", json!({})).await?, false)
+        }
         Action::Retry { id } => (act(&id, "retry", json!({})).await?, false),
-        Action::Dismiss { id } => (act(&id, "dismiss", json!({})).await?, false),
+        Action::Dismiss { id } => {
+            ask(&id, |c| {
+                format!("{} will never get the reward.", counted(c.counts.failed, "user"))
+            })
+            .await?;
+            (act(&id, "dismiss", json!({})).await?, false)
+        }
         Action::Revoke { id, reason } => {
+            ask(&id, describe_revocation).await?;
             (act(&id, "revoke", json!({ "reason": reason })).await?, true)
         }
     };
     let campaign = if follow { progress::follow(&client, campaign).await? } else { campaign };
     output.print(&campaign, |campaign| describe(campaign, zone))
-}
-
-fn confirm(preview: &str) -> Result<()> {
-    eprint!("{preview}\n\nGo ahead? [y/N] ");
-    std::io::stderr().flush()?;
-    let answer = std::io::stdin().lines().next().transpose()?.unwrap_or_default();
-    ensure!(answer.trim().to_lowercase().starts_with('y'), "nothing was registered");
-    Ok(())
 }
 
 fn status(campaign: &Campaign) -> String {
@@ -190,6 +219,7 @@ fn describe(campaign: &Campaign, zone: Tz) -> String {
     };
     facts([
         ("Campaign", format!("{id}: {}", campaign.name)),
+        ("Title", campaign.title.clone().unwrap_or_default()),
         ("Status", status(campaign)),
         ("Paused because", campaign.pause_reason.clone().unwrap_or_default()),
         ("Reward", campaign.reward.to_string()),
@@ -202,6 +232,12 @@ fn describe(campaign: &Campaign, zone: Tz) -> String {
         ("Skipped", if_any(counts.skipped)),
         ("Revoked", if_any(counts.revoked)),
     ])
+}
+
+fn describe_revocation(campaign: &Campaign) -> String {
+    let granted = campaign.counts.completed;
+    let (users, most) = (counted(granted, "user"), campaign.reward.times(granted));
+    format!("This takes back whatever is unused from {users}: at most {most} in all.")
 }
 
 fn describe_preview(preview: &Preview, plan: &Plan) -> String {

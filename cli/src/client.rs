@@ -6,6 +6,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use chrono_tz::Tz;
 use futures_util::{Stream, stream};
 use perks_core::page::Page;
+use perks_core::path_id;
 use reqwest::header::{CONTENT_TYPE, RETRY_AFTER};
 use reqwest::{Method, RequestBuilder, Response, StatusCode, Url};
 use serde::Serialize;
@@ -44,14 +45,8 @@ impl Client {
     /// `path` follows `/v1`, a segment at a time, so that an id stays one segment whatever it holds.
     pub fn request(&self, method: Method, path: &[&str]) -> RequestBuilder {
         let mut url = self.base.clone();
-        // API Gateway decodes a path once before Perks does.
-        let behind_gateway = url.domain().is_some_and(|host| host.contains(".execute-api."));
-        let protect = |segment: &&str| match behind_gateway {
-            true => segment.replace('%', "%25").replace('/', "%2F").replace('?', "%3F"),
-            false => segment.to_string(),
-        };
         if let Ok(mut segments) = url.path_segments_mut() {
-            segments.pop_if_empty().push("v1").extend(path.iter().map(protect));
+            segments.pop_if_empty().push("v1").extend(path.iter().map(|part| path_id::spell(part)));
         }
         self.http.request(method, url).bearer_auth(&self.key)
     }
@@ -120,7 +115,7 @@ fn copy(request: &RequestBuilder) -> Result<RequestBuilder> {
     request.try_clone().context("PERKS_KEY holds characters that no key has")
 }
 
-async fn send<T: DeserializeOwned>(request: RequestBuilder) -> Result<T> {
+pub async fn send<T: DeserializeOwned>(request: RequestBuilder) -> Result<T> {
     let (started, mut broke_off) = (Instant::now(), false);
     loop {
         // Every request here is safe to repeat, and one that broke off may have been carried out.

@@ -3,16 +3,17 @@
 use anyhow::Result;
 use chrono_tz::Tz;
 use futures_util::TryStreamExt;
-use perks_core::coupon::batch::{Batch, CountedBatch};
+use perks_core::coupon::batch::{Batch, BatchEdit, Cap, CountedBatch};
 use perks_core::coupon::codes::CouponDetail;
 use perks_core::coupon::recall::Recalled;
 use perks_core::limits::CODES_PER_REQUEST;
 use perks_core::time::Moment;
+use perks_core::values::Name;
 use perks_core::words::{self, counted, number};
 use serde_json::{Value, json};
 
 use crate::client::Client;
-use crate::output::{Output, facts, table};
+use crate::output::{Consent, Output, facts, table};
 use crate::progress;
 use crate::reward::RewardArgs;
 
@@ -22,6 +23,8 @@ pub struct Args {
     action: Action,
     #[command(flatten)]
     output: Output,
+    #[command(flatten)]
+    consent: Consent,
 }
 
 #[derive(clap::Subcommand)]
@@ -32,6 +35,18 @@ enum Action {
     Show { id: String },
     /// Create a batch; `perks export codes` then lists it
     Issue(Issue),
+    /// Change a batch's title, its last day, or the cap of its shared code
+    #[command(group = clap::ArgGroup::new("change").required(true).multiple(true))]
+    Edit {
+        id: String,
+        /// The name that those who redeem a code see
+        #[arg(long, group = "change")]
+        title: Option<Name>,
+        #[arg(long, value_name = "DATE", group = "change")]
+        valid_until: Option<Moment>,
+        #[arg(long, value_name = "N", group = "change")]
+        max_redemptions: Option<Cap>,
+    },
     /// Show one code, with who used it and when
     Lookup { code: String },
     /// Stop one code, and take back what it gave
@@ -58,7 +73,11 @@ enum Action {
 
 #[derive(clap::Args)]
 struct Issue {
+    /// For staff alone
     name: String,
+    /// The name that those who redeem a code see
+    #[arg(long)]
+    title: Option<String>,
     #[command(flatten)]
     reward: RewardArgs,
     /// How many single-use codes; 0 for a batch to import into
@@ -94,7 +113,7 @@ fn serials(text: &str) -> Result<Value, &'static str> {
     text.split_once('-').and_then(range).ok_or("must be a range such as 101-200")
 }
 
-pub async fn run(Args { action, output }: Args) -> Result<()> {
+pub async fn run(Args { action, output, consent }: Args) -> Result<()> {
     let client = Client::from_env()?;
     let zone = client.zone().await?;
     let show_batch = async |id: &str| {
@@ -126,22 +145,34 @@ pub async fn run(Args { action, output }: Args) -> Result<()> {
         }
         Action::Show { id } => show_batch(&id).await,
         Action::Issue(issue) => show_batch(&create(&client, issue).await?).await,
+        Action::Edit { id, title, valid_until, max_redemptions } => {
+            let (title, valid_until) = (title.map(Some), valid_until.map(Some));
+            let edit = BatchEdit { title, valid_until, max_redemptions, ..BatchEdit::default() };
+            client.put::<Batch>(&["admin", "coupon-batches", &id], &edit).await?;
+            show_batch(&id).await
+        }
         Action::Lookup { code } => show_code("lookup", json!({ "code": code })).await,
         Action::Revoke { code, reason } => {
+            let question = async || {
+                let found =
+                    client.post(&["admin", "coupons", "lookup"], &json!({ "code": code })).await?;
+                Ok(describe_code(&found, zone)
+                    + "\n\nThis stops the code, and takes back what it gave.")
+            };
+            consent.ask(question).await?;
             show_code("revoke", json!({ "code": code, "reason": reason })).await
         }
         Action::Recall { id, scope, reason, serials, dry_run } => {
-            let body =
-                json!({ "scope": scope, "reason": reason, "serials": serials, "dry_run": dry_run });
-            let recalled: Recalled =
-                client.post(&["admin", "coupon-batches", &id, "revoke"], &body).await?;
+            let recall = async |dry_run| {
+                let body = json!({ "scope": scope, "reason": reason, "serials": serials, "dry_run": dry_run });
+                client.post::<Recalled>(&["admin", "coupon-batches", &id, "revoke"], &body).await
+            };
+            if !dry_run {
+                consent.ask(async || Ok(describe_recall(&recall(true).await?))).await?;
+            }
+            let recalled = recall(dry_run).await?;
             progress::follow_job(&client, "Recalling", recalled.job_id).await?;
-            let (codes, benefits) =
-                (counted(recalled.disabled, "code"), counted(recalled.revoked, "benefit"));
-            output.print(&recalled, |_| match dry_run {
-                true => format!("This would stop {codes} and take back {benefits}."),
-                false => format!("Stopped {codes} and took back {benefits}."),
-            })
+            output.print(&recalled, describe_recall)
         }
     }
 }
@@ -155,7 +186,7 @@ async fn create(client: &Client, issue: Issue) -> Result<String> {
         "name": issue.name, "reward": issue.reward.reward(), "count": issue.count.map(|count| count.min(CODES_PER_REQUEST)),
         "prefix": issue.prefix, "length": length, "code": issue.code, "max_redemptions": issue.max_redemptions,
         "valid_from": issue.valid_from, "valid_until": issue.valid_until, "per_user_limit": issue.per_user_limit,
-        "allow_subscribers": issue.allow_subscribers,
+        "allow_subscribers": issue.allow_subscribers, "title": issue.title,
     });
     let bar = progress::bar("Issuing", wanted as u64);
     let mut batch: Batch = client.post(&["admin", "coupon-batches"], &first).await?;
@@ -174,7 +205,9 @@ async fn create(client: &Client, issue: Issue) -> Result<String> {
 fn describe(CountedBatch { batch, counts }: &CountedBatch, zone: Tz) -> String {
     facts([
         ("Batch", format!("{}: {}", batch.id, batch.name)),
+        ("Title", batch.title.clone().unwrap_or_default()),
         ("Reward", batch.reward.to_string()),
+        ("Cap", batch.max_redemptions.map_or_else(String::new, |cap| number(cap.into()))),
         ("First day", words::bound(batch.valid_from, zone, false)),
         ("Last day", words::bound(batch.valid_until, zone, true)),
         ("Issued", number(counts.issued)),
@@ -183,6 +216,15 @@ fn describe(CountedBatch { batch, counts }: &CountedBatch, zone: Tz) -> String {
         ("Disabled", number(counts.disabled)),
         ("Revoked", number(counts.revoked)),
     ])
+}
+
+fn describe_recall(recalled: &Recalled) -> String {
+    let (codes, benefits) =
+        (counted(recalled.disabled, "code"), counted(recalled.revoked, "benefit"));
+    match recalled.dry_run {
+        true => format!("This would stop {codes} and take back {benefits}."),
+        false => format!("Stopped {codes} and took back {benefits}."),
+    }
 }
 
 fn describe_code(found: &CouponDetail, zone: Tz) -> String {

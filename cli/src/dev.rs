@@ -3,14 +3,15 @@
 use std::net::Ipv4Addr;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use axum::extract::Request;
 use axum::http::header::AUTHORIZATION;
 use axum::serve::ListenerExt;
 use chrono_tz::Tz;
 use perks_api::AppUser;
 use perks_core::keys::{self, KeyIn, Role};
-use perks_core::{Call, Db, schema, settings};
+use perks_core::schema::{self, Refusal, Zone};
+use perks_core::{Call, Db, Error, settings};
 use serde_json::json;
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
@@ -32,8 +33,11 @@ pub struct Args {
     #[arg(long, value_name = "URL")]
     database_url: Option<String>,
     /// The business time zone, such as Asia/Seoul [default: the stored one, or UTC]
-    #[arg(long, value_name = "TZ", value_parser = zone)]
+    #[arg(long, value_name = "TZ", value_parser = perks_core::time::zone)]
     time_zone: Option<Tz>,
+    /// Replace the stored zone with --time-zone; days, months and bare dates then mean other instants
+    #[arg(long, requires = "time_zone")]
+    change_time_zone: bool,
     /// Print {"url", "key", "database_url"} as the first line, once ready
     #[arg(long)]
     json: bool,
@@ -42,8 +46,18 @@ pub struct Args {
     trust_app_tokens: bool,
 }
 
-fn zone(name: &str) -> Result<Tz, &'static str> {
-    name.parse().map_err(|_| "must be an IANA time zone, such as Asia/Seoul")
+async fn migrate(db: &Db, call: &Call, args: &Args) -> Result<()> {
+    let zone = match args.time_zone {
+        None => Zone::Stored,
+        Some(zone) if args.change_time_zone => Zone::Change(zone),
+        Some(zone) => Zone::Expect(zone),
+    };
+    match schema::migrate(db, call, zone).await {
+        Err(error @ Error::Schema(Refusal::TimeZoneDiffers { .. })) => {
+            bail!("{error}; leave out --time-zone, or add --change-time-zone to change it")
+        }
+        outcome => outcome.map(drop).context("cannot prepare the database"),
+    }
 }
 
 /// A running stack. Dropping it stops its private database.
@@ -74,13 +88,13 @@ impl Stack {
             }
         };
         let db = Db::from_url(&database_url, CONNECTIONS)?;
-        schema::migrate(&db, args.time_zone).await.context("cannot prepare the database")?;
+        let call = Call::by("perks dev");
+        migrate(&db, &call, args).await?;
 
         // Secrets are stored hashed, so each start needs a key of its own to show.
         let name =
             format!("dev-{:08x}", rand::random::<u32>()).parse().map_err(anyhow::Error::msg)?;
-        let key =
-            keys::create(&db, &Call::by("perks dev"), KeyIn { name, role: Role::Owner }).await?.key;
+        let key = keys::create(&db, &call, KeyIn { name, role: Role::Owner }).await?.key;
 
         let mut router = crate::router(
             workers::start(db.clone(), Db::from_url(&database_url, CONNECTIONS)?).await?,

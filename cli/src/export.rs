@@ -1,6 +1,6 @@
 //! `perks export`: any number of rows, streamed through the API into one file.
 
-use std::io::Write;
+use std::io::{IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::pin::pin;
 
@@ -16,7 +16,7 @@ use perks_files::{Export, Format, Writer};
 use serde_json::{Value, json};
 
 use crate::client::Client;
-use crate::progress;
+use crate::{printable, progress};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -109,7 +109,7 @@ async fn export<T: Export>(
 ) -> Result<()> {
     client.post::<Value>(&["admin", "exports"], &json!({ "what": what })).await?;
     let Some(path) = path else {
-        return write(client, pages, std::io::stdout(), Format::Csv).await.map(drop);
+        return print(client, pages).await;
     };
 
     let is_workbook =
@@ -130,6 +130,18 @@ async fn export<T: Export>(
     Ok(())
 }
 
+async fn print<T: Export>(
+    client: &Client,
+    pages: impl Stream<Item = Result<Vec<T>>>,
+) -> Result<()> {
+    if !std::io::stdout().is_terminal() {
+        return write(client, pages, std::io::stdout(), Format::Csv).await.map(drop);
+    }
+    let mut csv = Vec::new();
+    write(client, pages, &mut csv, Format::Csv).await?;
+    Ok(write!(std::io::stdout(), "{}", printable(&String::from_utf8_lossy(&csv)))?)
+}
+
 async fn write<T: Export>(
     client: &Client,
     pages: impl Stream<Item = Result<Vec<T>>>,
@@ -137,7 +149,7 @@ async fn write<T: Export>(
     format: Format,
 ) -> Result<u64> {
     let (zone, mut pages, counter) =
-        (client.zone().await?, pin!(pages), progress::counter("Exporting"));
+        (client.zone().await?, pin!(pages), progress::counter("Exporting", "rows"));
     // The first page comes before the header, so that a refusal leaves no output at all.
     let mut next = pages.try_next().await?;
     let mut writer = Writer::new(out, format, T::HEADER)?;

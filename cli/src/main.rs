@@ -8,7 +8,7 @@ async fn main() -> ExitCode {
     match perks::Command::parse().run().await {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            eprintln!("error: {error:#}");
+            eprintln!("error: {}", perks::printable(&format!("{error:#}")));
             ExitCode::FAILURE
         }
     }

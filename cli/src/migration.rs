@@ -8,7 +8,7 @@ use perks_core::words::number;
 use serde_json::json;
 
 use crate::client::Client;
-use crate::output::{Output, facts, table};
+use crate::output::{Consent, Output, facts, table};
 use crate::progress;
 
 const PATH: [&str; 2] = ["admin", "ledger-migration"];
@@ -19,6 +19,8 @@ pub struct Args {
     step: Step,
     #[command(flatten)]
     output: Output,
+    #[command(flatten)]
+    consent: Consent,
 }
 
 #[derive(clap::Subcommand)]
@@ -29,8 +31,10 @@ enum Step {
         #[arg(long)]
         watch: bool,
     },
-    /// Begin importing; point writes are refused until `convert`
+    /// Begin importing, as an owner; point writes are refused until `convert`
     Begin,
+    /// Call it off while nothing is converted, as an owner; imported rows are discarded
+    Abort,
     /// Check the import against the old ledger's own totals, then convert every wallet
     Convert {
         #[arg(long)]
@@ -57,15 +61,30 @@ enum Step {
     },
 }
 
-pub async fn run(Args { step, output }: Args) -> Result<()> {
+impl Step {
+    fn warning(&self) -> Option<&'static str> {
+        match self {
+            Self::Begin => Some("Every point write will be refused until `convert` or `abort`."),
+            Self::Abort => Some("Every row that was imported will be discarded."),
+            Self::Activate { .. } => Some("This turns expiry on, and cannot be undone."),
+            _ => None,
+        }
+    }
+}
+
+pub async fn run(Args { step, output, consent }: Args) -> Result<()> {
     let client = Client::from_env()?;
     let take =
         async |step: &str, body| client.post::<Status>(&[PATH[0], PATH[1], step], &body).await;
+    if let Some(warning) = step.warning() {
+        consent.ask(async || Ok(warning.into())).await?;
+    }
     let follow = !matches!(step, Step::Status { watch: false } | Step::Pause);
     let mut status = match step {
         Step::Wallets => return list_wallets(&client, output).await,
         Step::Status { .. } => client.get(&PATH).await?,
         Step::Begin => take("begin", json!({})).await?,
+        Step::Abort => take("abort", json!({})).await?,
         Step::Convert { rows, sum, through_id } => {
             take("convert", json!({ "rows": rows, "sum": sum, "through_id": through_id })).await?
         }

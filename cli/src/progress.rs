@@ -22,8 +22,9 @@ pub fn bar(label: &'static str, length: u64) -> ProgressBar {
 }
 
 /// For work whose length is not known.
-pub fn counter(label: &'static str) -> ProgressBar {
-    let style = ProgressStyle::with_template("{msg:10} {human_pos} rows  {elapsed}");
+pub fn counter(label: &'static str, unit: &str) -> ProgressBar {
+    let style =
+        ProgressStyle::with_template(&format!("{{msg:10}} {{human_pos}} {unit}  {{elapsed}}"));
     bar(label, 0).with_style(style.expect("a valid template"))
 }
 

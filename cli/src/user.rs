@@ -5,7 +5,9 @@ use futures_util::TryStreamExt;
 use perks_core::access::users::Profile;
 use perks_core::gift::Gift;
 use perks_core::history::Event;
+use perks_core::points::adjustment::Adjusted;
 use perks_core::points::reads::Balance;
+use perks_core::time::Moment;
 use perks_core::words::{self, number};
 use serde_json::json;
 
@@ -32,6 +34,25 @@ enum Action {
         id: String,
         #[command(flatten)]
         reward: RewardArgs,
+        #[arg(long)]
+        reason: String,
+    },
+    /// Correct their points, up or down
+    Adjust {
+        id: String,
+        #[arg(allow_negative_numbers = true)]
+        points: i64,
+        /// The last day of points that are added
+        #[arg(long, value_name = "DATE")]
+        expires_at: Option<Moment>,
+        #[arg(long)]
+        reason: String,
+    },
+    /// Undo an adjustment, leaving their other points and expiry dates as they were
+    RevokeAdjustment {
+        id: String,
+        /// The id that `adjust` printed, which is that of its ledger entry
+        adjustment: String,
         #[arg(long)]
         reason: String,
     },
@@ -79,5 +100,24 @@ pub async fn run(Args { action, output }: Args) -> Result<()> {
             output
                 .print(&gift, |gift| format!("Gave {} to {id}, as gift {}.", gift.reward, gift.id))
         }
+        Action::Adjust { id, points, expires_at, reason } => {
+            let body = json!({ "amount": points, "expires_at": expires_at, "reason": reason });
+            output.print(
+                &client.post(&["admin", "users", &id, "points", "adjust"], &body).await?,
+                describe,
+            )
+        }
+        Action::RevokeAdjustment { id, adjustment, reason } => {
+            let path = ["admin", "users", &id, "points", "adjustments", &adjustment, "revoke"];
+            output.print(&client.post(&path, &json!({ "reason": reason })).await?, describe)
+        }
     }
+}
+
+fn describe(Adjusted { id, amount, totals }: &Adjusted) -> String {
+    facts([
+        ("Ledger entry", id.to_string()),
+        ("Change", number(*amount)),
+        ("Points", number(totals.balance - totals.debt)),
+    ])
 }

@@ -98,7 +98,7 @@ pub fn function(name: &str, database_url: &str) -> Command {
 pub async fn against_node() {
     let secured = Secured::start().await;
     let db = Db::from_url(&secured.socket_url(), 1).unwrap();
-    schema::migrate(&db, None).await.unwrap();
+    schema::migrate(&db, &Call::by("bench"), schema::Zone::Stored).await.unwrap();
     let key = keys::create(
         &db,
         &Call::by("bench"),

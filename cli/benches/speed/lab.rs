@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, Instant};
 
 use perks::postgres::Postgres;
-use perks_core::{Db, schema};
+use perks_core::{Call, Db, schema};
 use tempfile::TempDir;
 use tokio_postgres::Client;
 
@@ -31,7 +31,7 @@ impl Lab {
         Self { postgres, folder, databases: AtomicU32::new(0) }
     }
 
-    async fn create(&self, template: &str) -> Database {
+    pub async fn create(&self, template: &str) -> Database {
         let name = format!("bench{}", self.databases.fetch_add(1, Ordering::Relaxed));
         let admin_url = self.postgres.url("postgres");
         let create = format!("CREATE DATABASE {name} TEMPLATE {template} STRATEGY FILE_COPY");
@@ -42,7 +42,8 @@ impl Lab {
     /// A database with the schema, filled by `seed`, and at rest.
     pub async fn seeded(&self, seed: &str) -> Database {
         let database = self.create("template0").await;
-        schema::migrate(&Db::from_url(&database.url, 1).unwrap(), Some(chrono_tz::Asia::Seoul))
+        let zone = schema::Zone::Expect(chrono_tz::Asia::Seoul);
+        schema::migrate(&Db::from_url(&database.url, 1).unwrap(), &Call::by("bench"), zone)
             .await
             .unwrap();
         database.sql().await.batch_execute(seed).await.unwrap();

@@ -4,6 +4,7 @@
 
 mod callers;
 mod campaign;
+mod checkout;
 mod cold_start;
 mod coupons;
 mod far_away;
@@ -13,12 +14,14 @@ mod import;
 mod interfaces;
 mod lab;
 mod load;
+mod long_reads;
 mod migration;
 mod points;
 #[path = "../../tests/perks/support/process.rs"]
 mod process;
 #[path = "../../tests/perks/support/secured.rs"]
 mod secured;
+mod upgrade;
 
 use self::lab::Lab;
 
@@ -40,6 +43,9 @@ async fn main() {
     if wanted("spend") {
         points::spending(&lab).await;
     }
+    if wanted("checkout") {
+        checkout::after_points_campaigns(&lab).await;
+    }
     if wanted("sweep") {
         points::sweeping(&lab).await;
     }
@@ -57,6 +63,12 @@ async fn main() {
     }
     if wanted("interfaces") {
         interfaces::small_and_large(&lab).await;
+    }
+    if wanted("long-reads") {
+        long_reads::in_pieces(&lab).await;
+    }
+    if wanted("upgrade") {
+        upgrade::under_load(&lab).await;
     }
     if wanted("cold-start") {
         cold_start::against_node().await;

@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use perks::client::Client;
-use perks_core::call::Idempotency;
+use perks_core::call::{Idempotency, KeyScope};
 use perks_core::job::{Report, State};
+use perks_core::keys::Role;
 use perks_core::points::writes::{self, SpendIn, Spent};
 use perks_core::{Call, Db};
 use serde_json::json;
@@ -37,8 +38,9 @@ pub fn anybody() -> String {
 /// A call with a fresh idempotency key, and the key.
 pub fn keyed_call() -> (Call, String) {
     let key = format!("{:032x}", rand::random::<u128>());
-    let idempotency = Idempotency::new("", key.as_bytes(), "POST", json!({}));
-    (Call { actor: "checkout".into(), idempotency: Some(idempotency) }, key)
+    let idempotency =
+        Idempotency::new(KeyScope::Role(Role::Service), key.as_bytes(), "POST", json!({}));
+    (Call { idempotency: Some(idempotency), ..Call::by("checkout") }, key)
 }
 
 async fn spend(db: &Db, user: &str, most: i64) {
@@ -75,6 +77,8 @@ async fn bare_spend_rate(pgbench: &Pgbench<'_>, database: &Database) -> f64 {
         "int8send(:order)",
         "'request'",
         "repeat('reply', 20)",
+        "'service'",
+        "NULL::jsonb",
     ];
     pgbench
         .bare_rate(database, &draws, &[(read, &["'user-' || :user", ":order"]), (write, &written)])

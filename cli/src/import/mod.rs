@@ -1,5 +1,6 @@
 //! `perks import`: the whole file is checked before any of it is sent.
 
+mod options;
 mod spool;
 
 use std::cell::Cell;
@@ -15,19 +16,19 @@ use perks_core::coupon::import::{CodeRow, CodesImported, Collision};
 use perks_core::ledger_migration::import::LedgerRow;
 use perks_core::values::{Imported, Piece};
 use perks_core::words::{counted, number};
-use perks_files::{Options, Row};
-use serde::Serialize;
+use perks_files::{Row, UnknownWord};
 use serde_json::json;
 
+use self::options::FileOptions;
 pub use self::spool::Spool;
 use crate::client::Client;
-use crate::progress;
+use crate::{printable, progress};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Kind {
     /// user_id, and any of paid_until, organization, closed, label, as_of
     Users,
-    /// id, user_id, paid_at, status, and any of amount, as_of
+    /// id, user_id, paid_at, status, and any of amount, currency, as_of
     Payments,
     /// id, user_id, amount (signed), created_at, and any of kind, order_id
     Ledger,
@@ -44,29 +45,11 @@ pub struct Args {
     /// The coupon batch that codes go into
     #[arg(long, value_name = "ID", required_if_eq("kind", "codes"))]
     batch: Option<String>,
-    /// Take a field from a column of another name
-    #[arg(long, value_name = "FIELD=COLUMN", value_parser = pair)]
-    map: Vec<(String, String)>,
-    /// Give a field one value in every row
-    #[arg(long, value_name = "FIELD=VALUE", value_parser = pair)]
-    set: Vec<(String, String)>,
-    /// Of a CSV file that is not UTF-8, such as cp949
-    #[arg(long)]
-    encoding: Option<String>,
-    /// Of dates that do not start with the year, such as %d/%m/%Y
-    #[arg(long, value_name = "FORMAT")]
-    date_format: Option<String>,
-    /// Of a workbook with several
-    #[arg(long, value_name = "NAME")]
-    sheet: Option<String>,
+    #[command(flatten)]
+    options: FileOptions,
     /// Print the rows as they were understood, as JSON lines, and load nothing
     #[arg(long)]
     dry_run: bool,
-}
-
-fn pair(text: &str) -> Result<(String, String), &'static str> {
-    let (field, value) = text.split_once('=').ok_or("must have an equals sign")?;
-    Ok((field.trim().to_owned(), value.to_owned()))
 }
 
 pub async fn run(args: Args) -> Result<()> {
@@ -97,35 +80,47 @@ pub async fn run(args: Args) -> Result<()> {
 }
 
 /// Names every bad line, and returns the rows only if there is none.
-fn check<R: Row + Serialize>(args: &Args, id: impl Fn(&R) -> &str) -> Result<Spool> {
+fn check<R: Row>(args: &Args, id: impl Fn(&R) -> &str) -> Result<Spool> {
     let name = args.file.display();
     let file = open(args).with_context(|| format!("cannot read {name}"))?;
     let bar = progress::bar("Checking", file.metadata()?.len());
-    let options = Options {
-        map: args.map.clone(),
-        set: args.set.clone(),
-        encoding: args.encoding.clone(),
-        date_format: args.date_format.clone(),
-        sheet: args.sheet.clone(),
-    };
-
+    let options = args.options.clone().into();
     let mut spool = Spool::new()?;
     let summary = perks_files::read(bar.wrap_read(file), &options, |line| match line {
-        Ok(row) if args.dry_run => writeln!(std::io::stdout(), "{}", json!(row)),
+        Ok(row) if args.dry_run => {
+            writeln!(std::io::stdout(), "{}", printable(&json!(row).to_string()))
+        }
         Ok(row) => spool.push(id(&row), &row),
-        Err(bad) => bar.suspend(|| writeln!(std::io::stderr(), "{bad}")),
+        Err(bad) => bar.suspend(|| writeln!(std::io::stderr(), "{}", printable(&bad.to_string()))),
     })
     .with_context(|| format!("nothing was loaded from {name}"))?;
     drop(bar);
 
+    summary.left_out().iter().for_each(|note| eprintln!("{note}"));
     if summary.bad_rows > 0 {
+        suggest_translations(&summary.unknown_words);
         bail!("nothing was loaded: {} of the lines in {name} cannot be read", summary.bad_rows);
     }
     ensure!(summary.good_rows > 0, "{name} has no rows below its header");
     if !summary.ignored_columns.is_empty() {
-        eprintln!("Columns not used: {}", summary.ignored_columns.join(", "));
+        eprintln!("Columns not used: {}", printable(&summary.ignored_columns.join(", ")));
     }
     Ok(spool)
+}
+
+fn suggest_translations(words: &[UnknownWord]) {
+    if !words.is_empty() {
+        eprintln!(
+            "\nEach of these options leaves some of those rows out. To keep them, write a value in place of `skip`."
+        );
+    }
+    for word in words {
+        let (option, rows) = (printable(&word.skipping()), counted(word.rows, "row"));
+        let choices = Some(word.choices()).filter(|choices| !choices.is_empty());
+        let choices =
+            choices.map(|choices| format!("; the values are {choices}")).unwrap_or_default();
+        eprintln!("  --value {}  ({rows}{choices})", shlex::try_quote(&option).unwrap_or_default());
+    }
 }
 
 /// A pipe is copied first, since a workbook is read from its end.
@@ -170,6 +165,7 @@ async fn upload_codes(client: &Client, batch: &str, spool: Spool) -> Result<Impo
                 .context("the reply names a row that was not sent")?
                 .code
                 .printed();
+            let code = printable(code);
             println!("{code} collides with serial {serial} of batch {batch_id}");
         }
         collided.set(collided.get() + reply.collisions.len());

@@ -25,6 +25,7 @@ pub fn filled(path: &str) -> String {
         .replace("{id}", "1")
         .replace("{user}", "1")
         .replace("{lot}", "1")
+        .replace("{entry}", "1")
         .replace("{order}", "1")
 }
 
@@ -35,6 +36,7 @@ fn roles_allowed(method: &str, path: &str) -> &'static [&'static str] {
         None if path.starts_with("/v1/me/") => &[],
         None => &["service", "operator", "owner"],
         Some(rest) if rest.starts_with("keys") || rest == "settings" && !reads => &["owner"],
+        Some("ledger-migration/begin" | "ledger-migration/abort") => &["owner"],
         Some(_) if reads => &["viewer", "operator", "owner"],
         Some(_) => &["operator", "owner"],
     }
@@ -232,10 +234,20 @@ async fn one_app_user_sees_nothing_of_anothers() {
             let request = world
                 .as_user(user, "GET", &format!("{path}{query}"))
                 .header("authorization", format!("Bearer {}", world.key));
-            world.send(request, "").await.ok()
+            world.send(request, "").await
         };
-        let nothing = seen_by("nobody", "").await;
-        assert_ne!(seen_by("ann", "").await, nothing, "{path}");
-        assert_eq!(seen_by("Ann", "?user_id=ann&id=ann").await, nothing, "{path}");
+        let nothing = seen_by("nobody", "").await.ok();
+        assert_ne!(seen_by("ann", "").await.ok(), nothing, "{path}");
+        assert_eq!(seen_by("Ann", "").await.ok(), nothing, "{path}");
+        seen_by("Ann", "?user_id=ann").await.invalid("user_id");
+    }
+}
+
+#[tokio::test]
+async fn every_route_refuses_a_query_parameter_that_it_does_not_know() {
+    let world = World::new().await;
+    for (method, path) in operations().into_iter().filter(|(_, path)| path != "/health") {
+        let request = world.request(&method, &format!("{}?as_of=2028-01-15", filled(&path)));
+        world.send(request, "{}").await.invalid("as_of");
     }
 }

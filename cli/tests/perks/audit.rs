@@ -49,6 +49,8 @@ async fn the_audit_catches_each_rule_of_points_broken() {
         ("UPDATE perks.ledger SET kind = 'USE' WHERE kind = 'REFUND'", "sign of its kind"),
         ("UPDATE perks.ledger SET created_at = '2030-01-01'", "only before their expiry"),
         ("UPDATE perks.ledger SET order_id = 'o2' WHERE kind = 'REFUND'", "an order earns once"),
+        ("INSERT INTO perks.revoked_adjustments VALUES (1, 2)", "an adjustment was revoked"),
+        ("UPDATE perks.ledger SET order_id = 'e' WHERE kind = 'EARN'", "an order earns once"),
         ("UPDATE perks.lots SET revoked = true", "a gift of points"),
     ] {
         let world = World::new().await;

@@ -2,7 +2,8 @@
 
 use std::sync::atomic::Ordering::SeqCst;
 
-use perks_core::{Db, schema};
+use perks_core::schema::{self, Zone};
+use perks_core::{Call, Db};
 use serde_json::json;
 
 use crate::support::proxy::{ROUNDS, behind_a_proxy};
@@ -104,9 +105,9 @@ async fn migrations_that_start_together_apply_once() {
     let url = server().await.url(&empty_database().await);
     let migrate = |_| {
         let db = Db::from_url(&url, 1).unwrap();
-        async move { schema::migrate(&db, None).await.unwrap() }
+        async move { schema::migrate(&db, &Call::by("test"), Zone::Stored).await.unwrap() }
     };
     let files =
         std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../migrations")).unwrap().count();
-    assert_eq!(race((0..6).map(migrate)).await, [files as i32; 6]);
+    assert_eq!(race((0..6).map(migrate)).await, [files; 6]);
 }

@@ -10,7 +10,7 @@ use crate::template::found_in;
 #[derive(Clone)]
 pub struct Session {
     world: World,
-    cookie: String,
+    pub cookie: String,
 }
 
 /// The value of the first hidden field of this name.
@@ -62,7 +62,7 @@ impl Session {
         self.world.send(Request::post(path).header("cookie", &self.cookie), form).await
     }
 
-    async fn post(&self, path: &str, form: &str) -> Answer {
+    pub async fn post(&self, path: &str, form: &str) -> Answer {
         self.send(path, &format!("{form}&{}", self.tokens().await)).await
     }
 }

@@ -418,3 +418,65 @@ async fn imported_codes_keep_their_state_and_collisions_are_named() {
     }
     dev.run(&["audit"]);
 }
+
+#[tokio::test]
+async fn a_shared_code_gives_each_user_once_and_its_cap_can_change() {
+    let world = World::new().await;
+    let thrice = merged(shared("HELLO", 1), json!({ "per_user_limit": 3 }));
+    world.post(BATCHES, batch(thrice)).await.invalid("per_user_limit");
+    world.codes(shared("HELLO", 1)).await;
+    let set_cap = async |id, cap| {
+        world.put(&format!("{BATCHES}/{id}"), json!({ "max_redemptions": cap })).await
+    };
+    world.redeem("ann", "HELLO").await.ok();
+    world.redeem("bob", "HELLO").await.refused(409, "coupon_used");
+    assert_eq!(set_cap(1, 2).await.ok()["max_redemptions"], 2);
+    world.redeem("bob", "HELLO").await.ok();
+    set_cap(1, 1).await.invalid("max_redemptions");
+    world.codes(json!({})).await;
+    set_cap(2, 5).await.invalid("max_redemptions");
+    world.audit().await;
+}
+
+#[tokio::test]
+async fn a_shared_code_that_was_recalled_before_anybody_used_it_can_be_made_again() {
+    let world = World::new().await;
+    let make = async || world.post(BATCHES, batch(shared("HELLO", 5))).await;
+    for _ in 0..2 {
+        make().await.ok();
+        make().await.refused(409, "code_taken");
+        world.revoke_code("HELLO").await;
+    }
+    make().await.ok();
+    world.redeem("ann", "he110").await.ok();
+    world.revoke_code("HELLO").await;
+    make().await.refused(409, "code_taken");
+    world.drain().await;
+    world.audit().await;
+}
+
+#[tokio::test]
+async fn codes_and_grants_stop_while_aws_is_down_and_the_daily_run_takes_back_the_rest() {
+    let world = World::new().await;
+    world.payers(1).await;
+    let campaign = world.campaign(json!({})).await;
+    world.drain().await;
+    let codes = world.codes(json!({})).await;
+    world.redeem("ann", &codes[0]).await.ok();
+    let set_down = |is_down| {
+        let mut held = world.post_office.held();
+        (held.refuse_schedules, held.refuse_messages) = (is_down, is_down);
+    };
+    set_down(true);
+    world
+        .post(&format!("{BATCHES}/1/revoke"), json!({ "scope": "all", "reason": "leaked" }))
+        .await
+        .ok();
+    world.act(&campaign, "revoke").await.ok();
+    world.redeem("bob", &codes[1]).await.refused(409, "coupon_disabled");
+
+    set_down(false);
+    world.deliver([perks_core::job::Hint::Daily]).await;
+    world.drain().await;
+    assert_eq!([&world.tier("ann").await["tier"], &world.tier("u1").await["tier"]], ["free"; 2]);
+}

@@ -82,3 +82,21 @@ fn a_workbooks_dates_and_numbers_are_read_as_shown_and_a_rounded_id_is_refused()
     assert_eq!(read(123.0).trim(), row.to_string());
     assert!(read(9_007_199_254_740_993.0).starts_with("line 5: user_id"));
 }
+
+#[tokio::test]
+async fn an_id_that_looks_like_a_formula_leaves_as_text_and_comes_back_exact() {
+    let (dev, ids) = (dev().await, ["=1+1", "-Nx7", "'@ann", "+821012345678", "'quoted"]);
+    for id in ids {
+        dev.client()
+            .post::<Value>(&["users", id, "points", "earn"], &json!({ "amount": 5 }))
+            .await
+            .unwrap();
+    }
+    let csv = dev.run(&["export", "ledger"]);
+    let cells: Vec<_> = csv.lines().skip(1).map(|line| line.split(',').nth(1).unwrap()).collect();
+    assert_eq!(cells, ["'=1+1", "'-Nx7", "''@ann", "+821012345678", "'quoted"]);
+    let read = dev.run(&["import", "ledger", name(&file(&csv)), "--dry-run"]);
+    let read =
+        read.lines().map(|row| serde_json::from_str::<Value>(row).unwrap()["user_id"].clone());
+    assert_eq!(Value::from_iter(read), json!(ids));
+}

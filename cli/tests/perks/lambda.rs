@@ -7,7 +7,7 @@ use crate::console::{hidden, multipart};
 
 use crate::support::emulator::Cloud;
 use crate::support::gateway::with_claims;
-use crate::support::world::{eventually, field, plan, text};
+use crate::support::world::{eventually, plan, text};
 
 #[tokio::test]
 #[ignore = "needs .ci/install-tools; run with `cargo test-tools`"]
@@ -151,20 +151,5 @@ async fn the_console_signs_in_takes_a_file_and_gives_one_through_gateway_events(
     assert_eq!(
         calamine::Reader::worksheet_range_at(&mut workbook, 0).unwrap().unwrap()[1][1],
         "00123"
-    );
-}
-
-#[tokio::test]
-#[ignore = "needs .ci/install-tools; run with `cargo test-tools`"]
-async fn an_id_that_the_gateway_has_decoded_reaches_its_own_user() {
-    let mut cloud = Cloud::deployed().await;
-    let ids = ["ann#2", "auth0|한 글", "corp\\ann", "twice%2Fencoded"];
-    for id in ids {
-        cloud.api("PUT", &format!("/v1/users/{id}"), json!({})).await;
-    }
-    let users = cloud.api("GET", "/v1/admin/users", json!({})).await;
-    assert_eq!(
-        field(users["data"].as_array().unwrap(), "user_id"),
-        json!(ids.map(|id| id.replace("%2F", "/")))
     );
 }

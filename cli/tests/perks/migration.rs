@@ -296,3 +296,34 @@ async fn the_commands_take_a_file_through_every_phase_and_say_what_is_next() {
     assert!(dev.run(&["migration", "reconcile"]).contains("perks migration activate"));
     assert!(dev.run(&["migration", "activate", "--json"]).contains(r#""phase": "active""#));
 }
+
+#[tokio::test]
+async fn a_migration_can_be_called_off_until_something_is_converted() {
+    let world = World::new().await;
+    world.payers(1).await;
+    world.earn(100, None).await;
+    world.with_role("operator").await.step("begin", json!({})).await.refused(403, "forbidden");
+    world.step("begin", json!({})).await.ok();
+    for _ in 0..2 {
+        world.import(&history(&[1; 6_000])).await.ok();
+    }
+    let held_up = world.campaign(json!({ "reward": { "points": 1 } })).await;
+    world.drain().await;
+
+    world.execute("CREATE SCHEMA perks_bridge").await;
+    world.step("abort", json!({})).await.refused(409, "bridge_installed");
+    world.execute("DROP SCHEMA perks_bridge").await;
+    for _ in 0..2 {
+        assert_eq!(world.step("abort", json!({})).await.ok()["phase"], "none");
+    }
+    assert_eq!(world.spend(30, "o").await.ok()["balance"], 70);
+    world.settle().await;
+    assert_eq!(world.progress(&held_up).await.0, "COMPLETED");
+    world.audit().await;
+
+    world.step("begin", json!({})).await.ok();
+    world.import(&history(&[5])).await.ok();
+    world.step("convert", json!({ "rows": 1, "sum": 5 })).await.ok();
+    world.step("abort", json!({})).await.refused(409, "wrong_phase");
+    assert_eq!(world.wallet("ann").await, (75, 0));
+}

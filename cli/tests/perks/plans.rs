@@ -1,10 +1,15 @@
 //! A warm function keeps the plans that it made while its tables were small. None of them may read
 //! other users' rows once a campaign or an import has filled those tables.
 
-use serde_json::json;
+use std::collections::{BTreeSet, HashMap};
+
+use itertools::Itertools;
+use serde_json::{Value, json};
 
 use crate::migration::row;
-use crate::support::world::{World, unique};
+use crate::support::process::connect;
+use crate::support::proxy::Proxy;
+use crate::support::world::{World, merged, text, unique};
 
 const STRANGERS: i64 = 20_000;
 
@@ -42,8 +47,16 @@ async fn serve(world: &World, user: &str) {
 async fn answer(world: &World, user: &str) {
     let post = async |path: &str, body| world.post(path, body).await.ok();
     world.user(user, json!({ "paid_until": "2020-01-01" })).await;
-    let payment = json!({ "user_id": user, "paid_at": "2020-01-01", "status": "PAID" });
-    world.put(&format!("/v1/payments/{user}"), payment).await.ok();
+    let payment = json!({ "user_id": user, "paid_at": "2020-01-01" });
+    for status in ["PAID", "REFUNDED"] {
+        world
+            .put(
+                &format!("/v1/payments/{user}"),
+                merged(payment.clone(), json!({ "status": status })),
+            )
+            .await
+            .ok();
+    }
     let order = unique().to_string();
     for action in ["earn", "spend", "refund", "clawback"] {
         let path = format!("/v1/users/{user}/points/{action}");
@@ -63,6 +76,13 @@ async fn answer(world: &World, user: &str) {
         world.get(&format!("/v1/admin/users/{user}/{page}")).await.ok();
     }
     world.send(world.as_user(user, "GET", "/v1/me/gifts"), "").await.ok();
+    let points = format!("/v1/admin/users/{user}/points");
+    let adjusted = post(&format!("{points}/adjust"), json!({ "amount": 1, "reason": "r" })).await;
+    post(
+        &format!("{points}/adjustments/{}/revoke", text(&adjusted["id"])),
+        json!({ "reason": "r" }),
+    )
+    .await;
 }
 
 /// A function with one connection, warmed up after so many users were served and these tables were
@@ -129,4 +149,87 @@ async fn after_one_slow_request_everything_is_planned_afresh() {
     tokio::join!(world.get("/v1/admin/settings"), release);
     answer(&world, "bob").await;
     assert_eq!(read_whole(&world).await, [""; 0]);
+}
+
+/// The scans in a plan, of tables that grow, that do not start from their index's first column.
+fn unkeyed_scans(plan: &Value, first_columns: &HashMap<String, String>, found: &mut Vec<String>) {
+    let (table, index) =
+        (plan["Relation Name"].as_str().unwrap_or_default(), plan["Index Name"].as_str());
+    if let Some((index, column)) = index.and_then(|index| first_columns.get_key_value(index)) {
+        let is_keyed = regex::Regex::new(&format!(r"\({column} [=<>]")).unwrap();
+        if !is_keyed.is_match(plan["Index Cond"].as_str().unwrap_or_default()) {
+            found.push(index.clone());
+        }
+    } else if plan["Node Type"] == "Seq Scan" && strangers().contains(&format!("perks.{table} ")) {
+        found.push(table.into());
+    }
+    for child in plan["Plans"].as_array().into_iter().flatten() {
+        unkeyed_scans(child, first_columns, found);
+    }
+}
+
+/// Each unkeyed scan in the plans that a warm function would keep for these statements.
+async fn explain(world: &World, statements: &[String]) -> BTreeSet<String> {
+    let sql = connect(&world.url).await;
+    sql.batch_execute(perks_core::db::BEGIN_KEYED).await.unwrap();
+    let indexes = "SELECT indexrelid::regclass::text, indrelid::regclass::text, pg_get_indexdef(indexrelid, 1, true) FROM pg_index";
+    let first_columns = sql
+        .query(indexes, &[])
+        .await
+        .unwrap()
+        .into_iter()
+        .filter(|row| strangers().contains(&format!("{} ", row.get::<_, &str>(1))))
+        .map(|row| (row.get::<_, &str>(0).replace("perks.", ""), row.get(2)))
+        .collect();
+    let mut unkeyed = BTreeSet::new();
+    for (number, statement) in statements.iter().enumerate() {
+        let nulls = vec!["NULL"; sql.prepare(statement).await.unwrap().params().len()].join(", ");
+        let arguments = if nulls.is_empty() { nulls } else { format!("({nulls})") };
+        sql.batch_execute(&format!("PREPARE keyed{number} AS {statement}")).await.unwrap();
+        let plan = sql
+            .query_one(&format!("EXPLAIN (FORMAT JSON) EXECUTE keyed{number} {arguments}"), &[])
+            .await;
+        let mut found = Vec::new();
+        unkeyed_scans(&plan.unwrap().get::<_, Value>(0)[0]["Plan"], &first_columns, &mut found);
+        unkeyed.extend(
+            found.into_iter().map(|scan| {
+                format!("{scan} in {}", statement.split_whitespace().take(22).join(" "))
+            }),
+        );
+    }
+    unkeyed
+}
+
+#[tokio::test]
+async fn every_keyed_statement_uses_its_key_on_empty_stale_and_fresh_statistics() {
+    let world = World::converting(&[]).await;
+    world.drain().await;
+    let proxy = Proxy::to(&world.database).await;
+    let statements = proxy.statements_of(serve(&world.through(&proxy.url, 1), "ann")).await;
+    let is_keyed = |statement: &String| {
+        !statement.contains("FROM targets")
+            && !statement.contains("CURSOR")
+            && !statement.contains("pg_catalog")
+    };
+    let statements: Vec<_> = statements.into_iter().filter(is_keyed).collect();
+    assert!(statements.len() > 60);
+
+    let empty = World::new().await;
+    let points_campaign = async {
+        empty.payers(5_000).await;
+        empty.campaign(json!({ "reward": { "points": 1 } })).await;
+        empty.drain().await;
+        empty.execute("VACUUM ANALYZE").await;
+    };
+    let mut unkeyed = vec![("never analyzed", explain(&empty, &statements).await)];
+    empty.execute("VACUUM ANALYZE").await;
+    unkeyed.push(("analyzed while empty", explain(&empty, &statements).await));
+    points_campaign.await;
+    unkeyed.push(("after a points campaign", explain(&empty, &statements).await));
+    empty.execute(&strangers()).await;
+    unkeyed.push(("stale", explain(&empty, &statements).await));
+    empty.execute("VACUUM ANALYZE").await;
+    unkeyed.push(("fresh", explain(&empty, &statements).await));
+    unkeyed.retain(|(_, scans)| !scans.is_empty());
+    assert!(unkeyed.is_empty(), "{unkeyed:#?}");
 }

@@ -231,9 +231,8 @@ async fn staff_adjust_with_a_reason_that_the_user_does_not_see() {
     assert_eq!(world.get("/v1/users/ann/points").await.ok()["next_expiry"], at("2027-04-01"));
     assert_eq!(world.get("/v1/admin/users/ann/history").await.ok()["data"][0]["reason"], "abuse");
 
-    let own = async |user| {
-        world.send(world.as_user(user, "GET", "/v1/me/points/ledger?user_id=ann"), "").await.ok()
-    };
+    let own =
+        async |user| world.send(world.as_user(user, "GET", "/v1/me/points/ledger"), "").await.ok();
     assert!(
         own("ann").await["data"][1]["amount"] == 100
             && !own("ann").await.to_string().contains("abuse")

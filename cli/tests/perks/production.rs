@@ -126,14 +126,21 @@ async fn cloudformation_is_answered_whether_the_migration_works_or_not() {
 
     let database_url = server().await.url(&empty_database().await);
     let mut cloud = Cloud::empty(database_url.clone()).await;
-    for (kind, zone, status) in [
-        ("Create", "Asia/Seoul", "SUCCESS"),
-        ("Update", "Mars/Olympus", "FAILED"),
-        ("Delete", "", "SUCCESS"),
+    let sql = connect(&database_url).await;
+    let from_a_later_build =
+        "INSERT INTO perks.migrations SELECT max(version) + 1 FROM perks.migrations";
+    for (before, kind, old_zone, zone, status, stored) in [
+        ("", "Create", None, "UTC", "SUCCESS", "UTC"),
+        ("", "Create", None, "Asia/Seoul", "FAILED", "UTC"),
+        ("", "Update", Some("UTC"), "Mars/Olympus", "FAILED", "UTC"),
+        ("", "Update", Some("UTC"), "Asia/Seoul", "SUCCESS", "Asia/Seoul"),
+        (from_a_later_build, "Update", Some("Asia/Seoul"), "UTC", "SUCCESS", "Asia/Seoul"),
+        ("", "Delete", None, "", "SUCCESS", "Asia/Seoul"),
     ] {
+        sql.batch_execute(before).await.unwrap();
         let request = json!({
             "RequestType": kind, "ResponseURL": url, "StackId": "s", "RequestId": kind, "LogicalResourceId": "Migration",
-            "ResourceProperties": { "TimeZone": zone },
+            "ResourceProperties": { "TimeZone": zone }, "OldResourceProperties": { "TimeZone": old_zone },
         });
         cloud.invoke("schema", request).await;
         let answer = answers.try_recv().unwrap();
@@ -141,13 +148,9 @@ async fn cloudformation_is_answered_whether_the_migration_works_or_not() {
             (text(&answer["RequestId"]), text(&answer["Status"])),
             (kind.into(), status.into())
         );
+        let zone = sql.query_one("SELECT time_zone FROM perks.settings", &[]).await.unwrap();
+        assert_eq!(zone.get::<_, &str>(0), stored);
     }
-    let zone = connect(&database_url)
-        .await
-        .query_one("SELECT time_zone FROM perks.settings", &[])
-        .await
-        .unwrap();
-    assert_eq!(zone.get::<_, &str>(0), "Asia/Seoul");
 }
 
 #[tokio::test]

@@ -39,7 +39,13 @@ fn a_wallet_agrees_with_the_model_whatever_is_done_to_it() {
                     player.model.wait(days);
                     world.set_instant(player.in_days(0)).await;
                 }
-                step => player.play(step, &async |path, body| world.post(&path, body).await).await,
+                step => {
+                    player
+                        .play(step, &async |path, key, body| {
+                            world.post_once(&path, &key, body).await
+                        })
+                        .await
+                }
             }
             assert_eq!(
                 world.wallet(&player.user).await,

@@ -115,7 +115,7 @@ async fn every_route_reaches_the_function_that_serves_it() {
         let (_, router) =
             routers.iter().find(|(id, _)| uri.contains(&format!(":function:${{{id}}}"))).unwrap();
 
-        let function = World { router: perks_api::with_fallback(router.clone()), ..world.clone() };
+        let function = World { router: perks_api::complete(router.clone()), ..world.clone() };
         let answer = function
             .send(axum::http::Request::builder().method(&*method).uri(filled(&path)), "")
             .await;
@@ -349,4 +349,35 @@ fn a_deployment_migrates_keeps_the_data_and_has_nothing_that_runs_while_idle() {
             .iter()
             .all(|kind| template.resources(kind).next().is_none())
     );
+}
+
+#[test]
+fn no_level_of_a_path_has_two_variable_names() {
+    let (template, mut names) = (Template::read(), HashMap::new());
+    for (_, route) in template.resources("AWS::ApiGatewayV2::Route") {
+        let key = text(&route["Properties"]["RouteKey"]);
+        let path = key.split_once(' ').unwrap().1;
+        for (start, _) in path.match_indices('{') {
+            let name = path[start..].split('/').next().unwrap().to_owned();
+            assert_eq!(
+                *names.entry(path[..start].to_owned()).or_insert(name.clone()),
+                name,
+                "{key}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_restore_names_no_engine_version_and_a_new_stack_raises_no_alarm() {
+    let template = Template::read();
+    let version = &template.properties("Database")["EngineVersion"]["!If"];
+    assert_eq!(
+        (&version[0], &version[1]["!Ref"]),
+        (&json!("FromSnapshot"), &json!("AWS::NoValue"))
+    );
+    let alarm = template.properties("SweepMissedAlarm");
+    assert!(alarm["TreatMissingData"] == "missing" && alarm["InsufficientDataActions"].is_array());
+    let function_seconds = template.0["Globals"]["Function"]["Timeout"].as_u64().unwrap();
+    assert!(perks_core::limits::REQUEST_SECONDS < function_seconds);
 }

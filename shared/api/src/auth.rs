@@ -4,10 +4,11 @@ use axum::extract::FromRequestParts;
 use axum::http::StatusCode;
 use axum::http::header::AUTHORIZATION;
 use axum::http::request::Parts;
-use perks_core::Error;
+use perks_core::call::KeyScope;
 use perks_core::coupon::codes::Sight;
-use perks_core::keys::{Key, Keyring, Permission};
+use perks_core::keys::{Key, Keyring, Permission, Role};
 use perks_core::values::UserId;
+use perks_core::{Call, Db, Error, admin_log};
 
 use crate::problem::{Problem, Stop};
 
@@ -15,9 +16,11 @@ pub trait Caller: FromRequestParts<(), Rejection = Stop> + Send {
     /// The name that history shows.
     fn actor(&self) -> String;
 
-    /// Idempotency keys are installation-wide unless this narrows them.
-    fn key_scope(&self) -> &str {
-        ""
+    fn key_scope(&self) -> KeyScope<'_>;
+
+    fn call(&self) -> Call {
+        let by_staff = matches!(self.key_scope(), KeyScope::Role(role) if role != Role::Service);
+        Call { by_staff, ..Call::by(self.actor()) }
     }
 }
 
@@ -38,6 +41,10 @@ macro_rules! key_holders {
             fn actor(&self) -> String {
                 self.0.name.clone()
             }
+
+            fn key_scope(&self) -> KeyScope<'_> {
+                KeyScope::Role(self.0.role)
+            }
         }
     )*};
 }
@@ -55,6 +62,16 @@ key_holders! {
 impl Viewer {
     pub fn sight(&self) -> Sight {
         self.0.role.into()
+    }
+
+    /// For a list through which many users' data can be read.
+    pub async fn log(
+        &self,
+        db: &Db,
+        action: &'static str,
+        subject: impl ToString,
+    ) -> Result<(), Error> {
+        admin_log::record_reading(db, &self.0.name, action, subject).await
     }
 }
 
@@ -104,7 +121,7 @@ impl Caller for AppUser {
         "app".into()
     }
 
-    fn key_scope(&self) -> &str {
-        &self.0
+    fn key_scope(&self) -> KeyScope<'_> {
+        KeyScope::Private(&self.0)
     }
 }

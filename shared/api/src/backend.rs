@@ -38,7 +38,7 @@ async fn put_payment(
     Path(id): Path<Reference>,
     put: Command<Backend, PaymentIn>,
 ) -> Reply<Payment> {
-    Ok(Json(payments::put(&db, &id, put.body).await?))
+    Ok(Json(payments::put(&db, &put.call, &id, &put.body).await?))
 }
 
 /// Get a user's tier.

@@ -105,7 +105,7 @@ where
                 .into());
             }
         };
-        Ok(Self { call: Call { actor: caller.actor(), idempotency }, caller, body })
+        Ok(Self { call: Call { idempotency, ..caller.call() }, caller, body })
     }
 }
 

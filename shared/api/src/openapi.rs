@@ -2,7 +2,7 @@
 
 use perks_core::campaign::GrantStatus;
 use perks_core::ledger_migration::Trouble;
-use utoipa::openapi::path::{Operation, ParameterBuilder, ParameterIn};
+use utoipa::openapi::path::{Operation, Parameter, ParameterBuilder, ParameterIn};
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityRequirement, SecurityScheme};
 use utoipa::openapi::{Content, Ref, RefOr, Required, ResponseBuilder};
 use utoipa::{IntoParams, OpenApi, PartialSchema};
@@ -26,7 +26,10 @@ const TAGS: [(&str, &str); 10] = [
 
 #[derive(OpenApi)]
 #[openapi(
-    info(title = "Perks", description = "Free time, points and coupons, given exactly once."),
+    info(
+        title = "Perks",
+        description = "Free time, points and coupons, given exactly once. An id in a path may be written as `b64~` and its base64url, which no client or gateway alters."
+    ),
     components(schemas(Problem, GrantStatus, Trouble))
 )]
 struct Base;
@@ -53,7 +56,8 @@ pub fn document() -> utoipa::openapi::OpenApi {
 
 fn accept_idempotency_key(operation: &mut Operation) {
     let parameters = operation.parameters.get_or_insert_default();
-    if parameters.is_empty() {
+    let is_header = |parameter: &RefOr<Parameter>| matches!(parameter, RefOr::T(parameter) if parameter.parameter_in == ParameterIn::Header);
+    if !parameters.iter().any(is_header) {
         let mut header = IdempotencyKey::into_params(|| None).remove(0);
         header.required = Required::False;
         parameters.push(header.into());

@@ -48,6 +48,12 @@ impl Problem {
             retry_after_seconds: None,
         }
     }
+
+    pub fn out_of_time() -> Self {
+        let detail = "this request took too long and was stopped; it is safe to send it again";
+        let problem = Self::new(StatusCode::SERVICE_UNAVAILABLE, "unavailable", detail);
+        Self { retry_after_seconds: Some(10), ..problem }
+    }
 }
 
 impl From<Problem> for Stop {
@@ -74,7 +80,8 @@ impl From<Error> for Stop {
             | Error::Gift(_)
             | Error::Key(_)
             | Error::Migration(_)
-            | Error::Points(_) => (StatusCode::CONFLICT, None),
+            | Error::Points(_)
+            | Error::Schema(_) => (StatusCode::CONFLICT, None),
             Error::Contended(_) => (StatusCode::SERVICE_UNAVAILABLE, Some(1)),
             Error::Unavailable(_) => (StatusCode::SERVICE_UNAVAILABLE, Some(10)),
             Error::Internal(_) => (StatusCode::INTERNAL_SERVER_ERROR, None),

@@ -14,6 +14,9 @@ use crate::Error;
 /// Kept back from the invocation, to roll back and reply before Lambda cuts it off.
 const MARGIN: Duration = Duration::from_secs(2);
 
+/// A paused database takes 15 to 30 seconds to wake, and longer after a day asleep.
+const WAKING_TIME: Duration = Duration::from_secs(90);
+
 #[derive(Deserialize)]
 #[serde(untagged, expecting = "an SQS batch or a schedule's hint")]
 pub enum Event {
@@ -23,7 +26,8 @@ pub enum Event {
 
 pub async fn run() -> Result<(), Error> {
     crate::start_logging();
-    let jobs = crate::jobs().await?;
+    let mut jobs = crate::jobs().await?;
+    jobs.db = jobs.db.with_patience(WAKING_TIME);
     lambda_runtime::run(service_fn(|event: LambdaEvent<Event>| {
         handle(&jobs, event.payload, deadline(event.context.deadline()))
     }))

@@ -42,3 +42,4 @@ document.addEventListener("change", ({ target }) => {
 addEventListener("pageshow", followChoices);
 followChoices();
 start(document);
+document.querySelector("[data-continue] form")?.submit();

@@ -7,7 +7,7 @@ use axum::body::Bytes;
 use axum::extract::{FromRequest, FromRequestParts, Multipart, RawPathParams, Request};
 use axum::http::Method;
 use axum::http::header::CONTENT_TYPE;
-use perks_core::{Error, Result};
+use perks_core::{Error, Result, path_id};
 
 /// What fits in Lambda's 6 MB event once the gateway has encoded it.
 pub const UPLOAD_BYTES: usize = 4_000_000;
@@ -49,6 +49,9 @@ impl Fields {
         fields
             .values
             .extend(path.iter().flatten().map(|(name, value)| (name.into(), value.into())));
+        if let Some(id) = fields.values.get("id").and_then(|id| path_id::read(id)) {
+            fields.set("id", id.map_err(|_| Error::NotFound("page"))?);
+        }
         Ok(fields)
     }
 
@@ -100,6 +103,9 @@ impl Fields {
 /// A link within the console.
 pub fn link(path: &str, query: &[(&str, &str)]) -> String {
     let given = query.iter().filter(|(_, value)| !value.is_empty());
+    let given = given.map(|&(name, value)| {
+        (name, if name == "id" { path_id::spell(value) } else { value.into() })
+    });
     let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(given).finish();
     format!("/console{path}{}{query}", if query.is_empty() { "" } else { "?" })
 }

@@ -48,7 +48,7 @@ impl Visit {
                 (self.alert(error))
                 @if self.fields.file.is_none() {
                     form method="post" {
-                        @for (name, value) in &self.fields.values { (hidden(name, value)) }
+                        @for (name, value) in self.fields.values.iter().filter(|(name, _)| *name != "id") { (hidden(name, value)) }
                         button.primary { (self.t("Try again")) }
                     }
                 }
@@ -168,6 +168,14 @@ impl Form<'_> {
         html! { fieldset.row data-when=(name) data-is=(value) { (controls) } }
     }
 
+    pub fn title(&self) -> Markup {
+        self.input("text", "title", "Title that customers see?")
+    }
+
+    pub fn names(&self) -> Markup {
+        html! { (self.input("text", "name", "Name, for staff only")) (self.title()) }
+    }
+
     pub fn reason(&self) -> Markup {
         self.input("text", "reason", "Reason")
     }
@@ -194,14 +202,22 @@ impl Form<'_> {
             ("shift_jis", "Japanese Excel (Shift JIS)"),
             ("windows-1252", "Western Excel (1252)"),
         ];
+        let hidden_rows = [("", "Ask me"), ("include", "Include them"), ("skip", "Leave them out")];
         html! {
             label {
                 span { (t("A CSV or XLSX file, up to 4 MB")) }
                 input type="file" name="file" accept=".csv,.tsv,.txt,.xlsx" required
                     data-limit=(UPLOAD_BYTES) data-too-large={ (t("file")) ": " (t(TOO_LARGE)) };
             }
-            (self.choice("encoding", "Encoding of a CSV file", &encodings))
-            (self.input("text", "sheet", "Sheet?"))
+            div.row {
+                (self.choice("encoding", "Encoding of a CSV file", &encodings))
+                (self.input("text", "sheet", "Sheet?"))
+                (self.choice("hidden_rows", "Hidden rows of a workbook", &hidden_rows))
+            }
+            label {
+                span { (t("Translations, one to a line")) " " span.zone { (t("optional")) } }
+                textarea name="values" rows="2" placeholder="status:succeeded=PAID" { (self.values.text("values")) }
+            }
         }
     }
 }

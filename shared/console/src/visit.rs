@@ -5,12 +5,12 @@ use axum::http::{HeaderMap, Method, StatusCode, Uri};
 use axum::response::{IntoResponse, Redirect, Response};
 use chrono_tz::Tz;
 use maud::{Markup, html};
-use perks_core::call::Idempotency;
+use perks_core::call::{Idempotency, KeyScope};
 use perks_core::keys::{Key, Permission};
 use perks_core::page::Paging;
 use perks_core::sessions::{self, SignedIn};
 use perks_core::time::Time;
-use perks_core::{Call, Db, Error, Jobs, Result, words};
+use perks_core::{Call, Db, Error, Jobs, Result, admin_log, words};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -102,6 +102,14 @@ impl Visit {
         Paging::new(self.fields.values.get("cursor").cloned(), PAGE_ROWS)
     }
 
+    /// For a list through which many users' data can be read. Its first page alone is not logged.
+    pub async fn log_paging(&self, action: &'static str, subject: impl ToString) -> Result<()> {
+        if self.fields.text("cursor").is_empty() {
+            return Ok(());
+        }
+        admin_log::record_reading(self.db(), &self.key.name, action, subject).await
+    }
+
     /// Which of the page's forms was sent.
     pub fn form_name(&self) -> &str {
         self.fields.text("do")
@@ -124,7 +132,8 @@ impl Visit {
     fn call_under(&self, key: &[u8], form: Value) -> Call {
         // No user's id holds a line break, so this scope is nobody else's.
         let scope = format!("console\n{}", self.key.id);
-        Call { idempotency: Some(Idempotency::new(&scope, key, "form", form)), ..self.plain_call() }
+        let idempotency = Some(Idempotency::new(KeyScope::Private(&scope), key, "form", form));
+        Call { idempotency, ..self.plain_call() }
     }
 
     /// For writes that are safe to repeat as they are.

@@ -41,6 +41,37 @@ pub(crate) fn entry(
     )
 }
 
+/// The backend's own calls are in each user's history. Only those that staff make are logged too.
+pub(crate) fn if_by_staff(
+    call: &Call,
+    action: &str,
+    subject: impl ToString,
+    detail: &impl Serialize,
+) -> Option<Sql> {
+    call.by_staff.then(|| entry(call, action, subject, detail))
+}
+
+/// Logs that somebody is reading many users' data: one entry a minute, however many pages they read.
+pub async fn record_reading(
+    db: &Db,
+    actor: &str,
+    action: &'static str,
+    subject: impl ToString,
+) -> Result<()> {
+    let entry = sql!(
+        "INSERT INTO perks.admin_log (actor, action, subject, detail)
+         SELECT $1, $2, $3, '{}' WHERE NOT EXISTS (
+             SELECT FROM (SELECT * FROM perks.admin_log ORDER BY id DESC LIMIT 100) AS latest
+             WHERE (actor, action, subject) = ($1::text, $2::text, $3::text)
+                 AND at > (SELECT perks.now() - interval '1 minute')
+         )",
+        actor.to_owned(),
+        action,
+        subject.to_string(),
+    );
+    db.query(entry).await.map(drop)
+}
+
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Export {
@@ -48,7 +79,7 @@ pub struct Export {
     pub what: Name,
 }
 
-/// An export is made of ordinary reads, so it announces itself.
+/// Names what a run of reads is for. The reads themselves are logged whether or not this is called.
 pub async fn record_export(db: &Db, call: &Call, export: Export) -> Result<Export> {
     let mut tx = db.begin_call(call);
     tx.defer(entry(call, "export", &export.what, &json!({})));

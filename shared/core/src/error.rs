@@ -5,7 +5,7 @@ use std::error::Error as _;
 use itertools::Itertools;
 use tokio_postgres::error::SqlState;
 
-use crate::{campaign, coupon, gift, keys, ledger_migration, points};
+use crate::{campaign, coupon, gift, keys, ledger_migration, points, schema};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -34,6 +34,8 @@ pub enum Error {
     Migration(#[from] ledger_migration::Refusal),
     #[error(transparent)]
     Points(#[from] points::Refusal),
+    #[error(transparent)]
+    Schema(#[from] schema::Refusal),
 
     /// The database or a queue is away or waking. Trying again later is right.
     #[error("unavailable: {0}")]
@@ -66,6 +68,7 @@ impl Error {
             Self::Key(refusal) => refusal.into(),
             Self::Migration(refusal) => refusal.into(),
             Self::Points(refusal) => refusal.into(),
+            Self::Schema(refusal) => refusal.into(),
             Self::Unavailable(_) | Self::Contended(_) => "unavailable",
             Self::Internal(_) => "internal_error",
         }
@@ -97,8 +100,13 @@ impl Error {
 }
 
 /// Constraints that settle a race. The loser tries again, and then sees what the winner did.
-const RACED_FOR: [&str; 4] =
-    ["within_cap", "idempotency_pkey", "users_id_key", "coupons_folded_spelling_key"];
+const RACED_FOR: [&str; 5] = [
+    "within_cap",
+    "idempotency_pkey",
+    "users_id_key",
+    "payments_pkey",
+    "coupons_folded_spelling_key",
+];
 
 impl From<tokio_postgres::Error> for Error {
     fn from(error: tokio_postgres::Error) -> Self {

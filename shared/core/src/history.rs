@@ -118,7 +118,7 @@ pub async fn of_user(db: &Db, user: &UserId, paging: &Paging) -> Result<Page<Eve
                 numbers(&[BILLING]),
             ),
             Gift::numbered(key, gift_numbers),
-            entries!("WHERE id = ANY($1)", numbers(&[POINTS])),
+            entries!("WHERE user_key = $1 AND id = ANY($2)", key, numbers(&[POINTS])),
         ])
         .await?;
     let (changes, gifts): (Vec<BillingChange>, _) = (changes.all()?, Gift::all(&gifts)?);

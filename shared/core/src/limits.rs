@@ -17,6 +17,9 @@ pub const GIFT_MONTHS: i64 = 120;
 /// A century of queued free time keeps every date inside RFC 3339.
 pub const QUEUED_DAYS: i64 = 36_600;
 
+/// How far ahead an `as_of` may be: more than any clock is off, or any time zone is mistaken.
+pub const AS_OF_AHEAD_HOURS: i64 = 24;
+
 pub const PAGE_ROWS: i64 = 1_000;
 /// One piece of an import, stored in well under a second.
 pub const PIECE_ROWS: usize = 10_000;
@@ -28,7 +31,7 @@ pub const CHUNK_USERS: usize = 2_500;
 /// Automatic retries of a failed user, a few minutes apart, before it waits for an operator.
 pub const AUTOMATIC_RETRIES: i32 = 3;
 
-/// Issued in a few seconds, well inside the gateway's 30. A batch can be added to.
+/// Issued in a few seconds, well inside a request's time. A batch can be added to.
 pub const CODES_PER_REQUEST: i64 = 250_000;
 /// A long code, typed in full-width characters with spaces.
 pub const CODE_BYTES: usize = 200;
@@ -36,3 +39,8 @@ pub const CODE_BYTES: usize = 200;
 pub const GUESSES_PER_HIT: i64 = 100_000;
 /// Redemption attempts by one user: enough for typing mistakes, too few for guessing.
 pub const ATTEMPTS_PER_MINUTE: usize = 5;
+/// Look-ups by one key of codes that do not exist: a busy hour of support's typing mistakes.
+pub const LOOKUP_MISSES_PER_HOUR: usize = 30;
+
+/// A request is answered within this time, which is before its function or the gateway gives up.
+pub const REQUEST_SECONDS: u64 = 25;

@@ -35,9 +35,7 @@ impl Paging {
 
     /// The sort key to continue after.
     pub(crate) fn after<K: DeserializeOwned>(&self) -> Result<Option<K>> {
-        let decode = |cursor| serde_json::from_slice(&hex::decode(cursor).ok()?).ok();
-        let invalid = || Error::invalid("cursor", "must be the next_cursor of an earlier page");
-        self.cursor.as_ref().map(|cursor| decode(cursor).ok_or_else(invalid)).transpose()
+        self.cursor.as_deref().map(read_cursor).transpose()
     }
 
     /// How many rows to fetch: one more than is shown tells whether a page follows.
@@ -70,6 +68,11 @@ impl Paging {
 
 pub(crate) fn cursor(key: &impl Serialize) -> String {
     hex::encode(serde_json::to_vec(key).expect("sort keys are plain values"))
+}
+
+pub(crate) fn read_cursor<K: DeserializeOwned>(cursor: &str) -> Result<K> {
+    let key = hex::decode(cursor).ok().and_then(|json| serde_json::from_slice(&json).ok());
+    key.ok_or_else(|| Error::invalid("cursor", "must be the next_cursor of an earlier page"))
 }
 
 impl<T> Page<T> {

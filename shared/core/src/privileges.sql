@@ -8,6 +8,7 @@ GRANT UPDATE ON
     perks.settings, perks.users, perks.payments, perks.jobs, perks.chunks, perks.job_exceptions,
     perks.lists, perks.campaigns, perks.lots, perks.batches, perks.coupons
 TO perks_app;
-GRANT UPDATE (revoked_at) ON perks.api_keys TO perks_app;
+GRANT UPDATE (revoked_at, lookup_misses) ON perks.api_keys TO perks_app;
 GRANT DELETE ON perks.sessions TO perks_app;
+GRANT EXECUTE ON FUNCTION perks.discard_old_rows TO perks_app;
 ALTER DEFAULT PRIVILEGES IN SCHEMA perks_audience GRANT SELECT ON TABLES TO perks_app;

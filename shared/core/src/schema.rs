@@ -1,9 +1,13 @@
 //! Brings a database up to this build's schema.
 
-use chrono_tz::Tz;
+use std::time::{Duration, Instant};
 
-use crate::db::{Sql, sql};
-use crate::{Db, Result};
+use chrono_tz::Tz;
+use serde_json::json;
+use sha2::{Digest, Sha256};
+
+use crate::db::{Session, Sql, sql};
+use crate::{Call, Db, Error, Result, admin_log};
 
 /// Forward only. A file's position here is its version.
 const MIGRATIONS: &[&str] = &[
@@ -15,7 +19,11 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../../../migrations/0006_points.sql"),
     include_str!("../../../migrations/0007_coupons.sql"),
     include_str!("../../../migrations/0008_ledger_migration.sql"),
+    include_str!("../../../migrations/0009_titles_currencies_and_undoing.sql"),
 ];
+
+/// How long a migration goes on trying while other transactions hold its tables.
+const PATIENCE: Duration = Duration::from_secs(300);
 
 const APP_ROLE_EXISTS: &str = "SELECT FROM pg_roles WHERE rolname = 'perks_app'";
 
@@ -45,16 +53,51 @@ impl LockSpace {
     }
 }
 
+#[derive(Debug, thiserror::Error, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum Refusal {
+    #[error("the database has schema {0}, which is newer than this build; use a newer Perks")]
+    SchemaNewer(usize),
+    #[error("the database has schema {0}, which is older than this build; migrate it first")]
+    SchemaOlder(usize),
+    #[error("migration {0} in the database differs from this build's; use the Perks that made it")]
+    SchemaDiffers(usize),
+    #[error("the database's business time zone is {stored}, not {asked}")]
+    TimeZoneDiffers { stored: String, asked: Tz },
+}
+
+/// What a migration does about the business time zone.
+#[derive(Clone, Copy)]
+pub enum Zone {
+    /// The stored zone stays. A new database gets UTC.
+    Stored,
+    /// A new database gets this zone, and any other must have it already.
+    Expect(Tz),
+    /// This zone replaces the stored one.
+    Change(Tz),
+}
+
 /// Applies what is missing, all or nothing, and returns the schema's version.
-///
-/// `zone` becomes the business time zone. Without one the stored zone stays, or UTC in a new database.
-pub async fn migrate(db: &Db, zone: Option<Tz>) -> Result<i32> {
+pub async fn migrate(db: &Db, call: &Call, zone: Zone) -> Result<usize> {
+    let started = Instant::now();
+    loop {
+        match migrate_once(db, call, zone).await {
+            // The requests that queued behind this try are served before the next one.
+            Err(Error::Contended(_)) if started.elapsed() < PATIENCE => {
+                tokio::time::sleep(Duration::from_secs(2)).await;
+            }
+            outcome => return outcome.map(|()| MIGRATIONS.len()),
+        }
+    }
+}
+
+async fn migrate_once(db: &Db, call: &Call, zone: Zone) -> Result<()> {
     let mut tx = db.begin_scan();
-    // Waiting longer for a table would make every request queue behind the migration.
-    tx.defer(Sql::script("SET LOCAL lock_timeout = '20s'"));
     tx.query(LockSpace::Schema.exclusive(0)).await?;
+    // While a migration waits for a table, every request for that table waits behind it.
     tx.query(Sql::script(
-        "SET LOCAL client_min_messages = warning;
+        "SET LOCAL lock_timeout = '1s';
+         SET LOCAL client_min_messages = warning;
          CREATE SCHEMA IF NOT EXISTS perks;
          CREATE TABLE IF NOT EXISTS perks.migrations (
              version integer PRIMARY KEY,
@@ -62,22 +105,73 @@ pub async fn migrate(db: &Db, zone: Option<Tz>) -> Result<i32> {
          )",
     ))
     .await?;
-    let applied: i32 =
-        tx.query(sql!("SELECT coalesce(max(version), 0) FROM perks.migrations")).await?.value()?;
-    for (version, migration) in (1..).zip(MIGRATIONS).skip(applied as usize) {
+    let applied = count_applied(&mut tx).await?;
+    for (version, migration) in (1..).zip(MIGRATIONS).skip(applied) {
         tx.defer(Sql::script(*migration));
         tx.query(sql!("INSERT INTO perks.migrations (version) VALUES ($1)", version)).await?;
     }
     tx.defer(sql!(
-        "INSERT INTO perks.settings (time_zone) VALUES (coalesce($1, 'UTC'))
-         ON CONFLICT (only_row) DO UPDATE SET time_zone = coalesce($1, settings.time_zone)",
-        zone.map(Tz::name),
+        "UPDATE perks.migrations SET checksum = ($1::bytea[])[version] WHERE checksum IS NULL",
+        MIGRATIONS.iter().map(|migration| checksum(migration)).collect::<Vec<_>>(),
     ));
+    set_zone(&mut tx, call, zone).await?;
     if !tx.query(sql!(APP_ROLE_EXISTS)).await?.is_empty() {
         tx.defer(Sql::script(include_str!("privileges.sql")));
     }
-    tx.commit().await?;
-    Ok(applied.max(MIGRATIONS.len() as i32))
+    tx.commit().await
+}
+
+/// Refuses a database whose schema is not exactly this build's.
+pub async fn check(db: &Db) -> Result<()> {
+    match count_applied(&mut db.session()).await? {
+        applied if applied < MIGRATIONS.len() => Err(Refusal::SchemaOlder(applied).into()),
+        _ => Ok(()),
+    }
+}
+
+/// How many migrations the database has, provided that they are all this build's own.
+async fn count_applied(tx: &mut Session) -> Result<usize> {
+    let applied = tx.query(sql!("SELECT * FROM perks.migrations ORDER BY version")).await?;
+    if applied.len() > MIGRATIONS.len() {
+        return Err(Refusal::SchemaNewer(applied.len()).into());
+    }
+    for ((version, migration), row) in (1..).zip(MIGRATIONS).zip(&applied.0) {
+        // The column itself comes with a migration.
+        let stored: Option<Vec<u8>> = row.try_get("checksum").unwrap_or_default();
+        if stored.is_some_and(|stored| stored != checksum(migration)) {
+            return Err(Refusal::SchemaDiffers(version).into());
+        }
+    }
+    Ok(applied.len())
+}
+
+/// By lines, so that a checkout's line endings make no difference.
+fn checksum(migration: &str) -> Vec<u8> {
+    migration.lines().fold(Sha256::new(), Sha256::chain_update).finalize().to_vec()
+}
+
+async fn set_zone(tx: &mut Session, call: &Call, zone: Zone) -> Result<()> {
+    let asked = match zone {
+        Zone::Stored => Tz::UTC,
+        Zone::Expect(asked) | Zone::Change(asked) => asked,
+    };
+    tx.defer(sql!(
+        "INSERT INTO perks.settings (time_zone) VALUES ($1) ON CONFLICT DO NOTHING",
+        asked.name(),
+    ));
+    let stored: String = tx.query(sql!("SELECT time_zone FROM perks.settings")).await?.value()?;
+    match zone {
+        Zone::Expect(_) if stored != asked.name() => {
+            return Err(Refusal::TimeZoneDiffers { stored, asked }.into());
+        }
+        Zone::Change(_) if stored != asked.name() => {
+            tx.defer(sql!("UPDATE perks.settings SET time_zone = $1", asked.name()));
+            let change = json!({ "from": stored, "to": asked });
+            tx.defer(admin_log::entry(call, "settings.time_zone", "", &change));
+        }
+        _ => {}
+    }
+    Ok(())
 }
 
 /// Creates the functions' role, for IAM login on RDS, unless it exists.

@@ -47,7 +47,15 @@ impl Moment {
         }
     }
 
-    /// Reads any year. [`FromStr`] also keeps it within those that can be calculated with.
+    /// Refuses a year outside those that can be calculated with.
+    pub fn checked(self) -> Result<Self, &'static str> {
+        // An instant may lie a day outside, since a date at either edge is stored as one.
+        let years = if matches!(self, Self::Instant(_)) { 1899..9001 } else { 1900..9000 };
+        let in_range = years.contains(&self.year());
+        if in_range { Ok(self) } else { Err("must be in a year from 1900 to 8999") }
+    }
+
+    /// Reads any year. [`FromStr`] also checks it.
     pub fn parse(text: &str) -> Result<Self, &'static str> {
         // PostgreSQL keeps microseconds; rounding here makes what is stored equal what was decided.
         let instant = || DateTime::parse_from_rfc3339(text).ok().map(|time| time.to_utc());
@@ -68,11 +76,7 @@ impl FromStr for Moment {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let moment = Self::parse(text)?;
-        // An instant may lie a day outside, since a date at either edge is stored as one.
-        let years = if matches!(moment, Self::Instant(_)) { 1899..9001 } else { 1900..9000 };
-        let in_range = years.contains(&moment.year());
-        if in_range { Ok(moment) } else { Err("must be in a year from 1900 to 8999") }
+        Self::parse(text)?.checked()
     }
 }
 
@@ -99,6 +103,10 @@ impl utoipa::PartialSchema for Moment {
             .examples(["2030-03-31T02:00:00+09:00", "2030-03-31T02:00", "2030-03-31"])
             .into()
     }
+}
+
+pub fn zone(name: &str) -> Result<Tz, &'static str> {
+    name.parse().map_err(|_| "must be an IANA time zone, such as Asia/Seoul")
 }
 
 /// A wall-clock time that happens twice is its first occurrence; one that is skipped moves past the gap.

@@ -67,7 +67,7 @@ pub(crate) fn save(users: &[User]) -> Sql {
              SELECT unnest($1::bigint[]), unnest($2::timestamptz[]), unnest($3::bigint[]), unnest($4::integer[]),
                     unnest($5::bigint[]), unnest($6::integer[]), unnest($7::integer[]), unnest($8::bigint[])
          ) AS new (key, free_from, free_micros, gift_count, debt, lot_count, unconverted_rows, unconverted_sum)
-         WHERE users.key = new.key",
+         WHERE users.key = ANY(ARRAY[new.key])",
         column(users, |user| user.key),
         column(users, |user| user.access.free_from),
         column(users, |user| user.access.free_micros),

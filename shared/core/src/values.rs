@@ -8,6 +8,7 @@ use std::str::FromStr;
 use postgres_types::{FromSql, ToSql};
 use serde::de::{self, Deserializer, Visitor};
 use serde::{Deserialize, Serialize};
+use serde_with::{DeserializeFromStr, SerializeDisplay};
 use utoipa::openapi::{KnownFormat, ObjectBuilder, RefOr, Schema, SchemaFormat, Type};
 use utoipa::{PartialSchema, ToSchema};
 
@@ -81,6 +82,36 @@ fn check_text(text: &str, max_bytes: usize, allowed_controls: &[char]) -> Result
         Err("must not contain control characters".into())
     } else {
         Ok(())
+    }
+}
+
+/// An ISO 4217 code, such as `USD`. It is read in either case and kept in capitals.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, ToSql, FromSql)]
+#[derive(SerializeDisplay, DeserializeFromStr, ToSchema)]
+#[postgres(transparent)]
+#[schema(pattern = "^[A-Za-z]{3}$", example = "USD")]
+pub struct Currency(String);
+
+impl Currency {
+    /// How many decimals its minor unit stands for: 2 for USD, 0 for KRW. None if it is unknown.
+    pub fn decimals(&self) -> Option<u32> {
+        iso_currency::Currency::from_code(&self.0)?.exponent().map(u32::from)
+    }
+}
+
+impl FromStr for Currency {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let is_code = text.len() == 3 && text.bytes().all(|byte| byte.is_ascii_alphabetic());
+        let code = is_code.then(|| Self(text.to_ascii_uppercase()));
+        code.ok_or("must be a three-letter currency code, such as USD")
+    }
+}
+
+impl fmt::Display for Currency {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
     }
 }
 

@@ -8,14 +8,27 @@ use crate::access::PaidUntil;
 use crate::campaign::Audience;
 use crate::gift::{Gift, Source};
 use crate::history::What;
-use crate::points::EntryKind;
+use crate::points::{EntryKind, LedgerEntry};
 use crate::time::{Moment, Time};
+use crate::values::Currency;
 
 /// 12,345.
 pub fn number(value: i64) -> String {
     let digits = value.unsigned_abs().to_string();
     let grouped = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).join(",");
     if value < 0 { format!("-{grouped}") } else { grouped }
+}
+
+/// An amount in minor units, as people write it: 4800 in USD is "48.00 USD".
+pub fn money(minor_units: i64, currency: Option<&Currency>) -> String {
+    let Some(currency) = currency else { return number(minor_units) };
+    match currency.decimals().unwrap_or(0) {
+        0 => format!("{} {currency}", number(minor_units)),
+        decimals => {
+            let (unit, width) = (10_i64.pow(decimals), decimals as usize);
+            format!("{}.{:0width$} {currency}", number(minor_units / unit), minor_units % unit)
+        }
+    }
 }
 
 /// "1 day", "30 days".
@@ -62,14 +75,15 @@ pub fn span(seconds: i64) -> String {
 
 pub fn audience(audience: &Audience, zone: Tz) -> String {
     match audience {
-        Audience::Paid { paid_from, paid_through, min_total } => {
+        Audience::Paid { paid_from, paid_through, min_total, currency } => {
             let (from, through) = (
                 bound(paid_from.start(zone), zone, false),
                 bound(paid_through.end(zone), zone, true),
             );
             match min_total {
                 Some(total) => {
-                    format!("Paid at least {} from {from} through {through}", number(total.get()))
+                    let total = money(total.get(), currency.as_ref());
+                    format!("Paid at least {total} from {from} through {through}")
                 }
                 None => format!("Paid from {from} through {through}"),
             }
@@ -79,8 +93,9 @@ pub fn audience(audience: &Audience, zone: Tz) -> String {
     }
 }
 
-pub fn entry_kind(kind: EntryKind) -> &'static str {
-    match kind {
+pub fn entry(entry: &LedgerEntry) -> &'static str {
+    match entry.kind {
+        _ if entry.revokes.is_some() => "Adjustment revoked",
         EntryKind::Earn => "Earned",
         EntryKind::Use => "Spent",
         EntryKind::Refund => "Refunded",
@@ -140,7 +155,7 @@ pub fn event(event: &What, zone: Tz) -> Line {
             let order =
                 entry.order_id.as_ref().map(|order| format!(", order {order}")).unwrap_or_default();
             let effect = counted(entry.amount, "point") + &order;
-            line(entry_kind(entry.kind), effect, entry.reason.as_ref(), entry.actor.as_ref())
+            line(self::entry(entry), effect, entry.reason.as_ref(), entry.actor.as_ref())
         }
     }
 }

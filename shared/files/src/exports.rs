@@ -9,7 +9,7 @@ use perks_core::points::reports::Expiring;
 use perks_core::time::Time;
 use perks_core::words;
 
-use crate::Cell::{self, Id, Number, Text};
+use crate::Cell::{self, Number, Text};
 
 pub trait Export {
     const HEADER: &'static [&'static str];
@@ -19,9 +19,11 @@ pub trait Export {
 
 /// In the business time zone, with its offset.
 fn time(time: impl Into<Option<Time>>, zone: Tz) -> Cell {
-    Id(time
-        .into()
-        .map_or_else(String::new, |time| time.with_timezone(&zone).format("%F %T%:z").to_string()))
+    Text(
+        time.into().map_or_else(String::new, |time| {
+            time.with_timezone(&zone).format("%F %T%:z").to_string()
+        }),
+    )
 }
 
 impl Export for Grant {
@@ -37,8 +39,8 @@ impl Export for Grant {
 
     fn cells(self, zone: Tz) -> Vec<Cell> {
         vec![
-            Id(self.user_id),
-            Id(self.status.to_string()),
+            Text(self.user_id),
+            Text(self.status.to_string()),
             time(self.granted_at, zone),
             time(self.before, zone),
             time(self.after, zone),
@@ -56,9 +58,9 @@ impl Export for (&Batch, Coupon) {
         let (batch, coupon) = self;
         vec![
             Number(coupon.serial.into()),
-            Id(coupon.code.map_or_else(String::new, |code| batch.grouped(code.printed()))),
-            Id(words::bound(batch.valid_until, zone, true)),
-            Id(coupon.status.to_string()),
+            Text(coupon.code.map_or_else(String::new, |code| batch.grouped(code.printed()))),
+            Text(words::bound(batch.valid_until, zone, true)),
+            Text(coupon.status.to_string()),
         ]
     }
 }
@@ -78,13 +80,13 @@ impl Export for LedgerEntry {
 
     fn cells(self, zone: Tz) -> Vec<Cell> {
         vec![
-            Id(self.id.to_string()),
-            Id(self.user_id.to_string()),
+            Text(self.id.to_string()),
+            Text(self.user_id.to_string()),
             Number(self.amount),
             time(self.created_at, zone),
-            Id(self.kind.to_string()),
-            Id(self.order_id.unwrap_or_default()),
-            Id(self.legacy_id.unwrap_or_default()),
+            Text(self.kind.to_string()),
+            Text(self.order_id.unwrap_or_default()),
+            Text(self.legacy_id.unwrap_or_default()),
             Text(self.actor.unwrap_or_default()),
             Text(self.reason.unwrap_or_default()),
         ]
@@ -96,7 +98,7 @@ impl Export for Expiring {
 
     fn cells(self, zone: Tz) -> Vec<Cell> {
         vec![
-            Id(self.user_id.to_string()),
+            Text(self.user_id.to_string()),
             Text(self.label.unwrap_or_default()),
             Number(self.points),
             time(self.first_expiry, zone),

@@ -9,21 +9,24 @@ use rust_xlsxwriter::Workbook;
 const SHEET_ROWS: u32 = 1_048_576;
 
 pub enum Cell {
-    /// Kept exactly, whatever it looks like.
-    Id(String),
-    /// Somebody's own words, which must not run as a formula.
     Text(String),
     Number(i64),
 }
 
+/// Apostrophes before it are passed over, so that reading a guarded cell takes off exactly one.
+pub(crate) fn looks_like_a_formula(text: &str) -> bool {
+    let text = text.trim_start_matches('\'').trim_start();
+    // A phone number is only a number.
+    let is_formula = |rest: &str| !rest.bytes().all(|byte| byte.is_ascii_digit());
+    text.starts_with(['=', '@']) || text.strip_prefix(['+', '-']).is_some_and(is_formula)
+}
+
 impl Cell {
-    /// As CSV has it.
+    /// As CSV has it, with an apostrophe before what a spreadsheet would run.
     pub fn text(&self) -> Cow<'_, str> {
         match self {
-            Self::Text(text) if text.trim_start().starts_with(['=', '+', '-', '@']) => {
-                format!("'{text}").into()
-            }
-            Self::Id(text) | Self::Text(text) => text.into(),
+            Self::Text(text) if looks_like_a_formula(text) => format!("'{text}").into(),
+            Self::Text(text) => text.into(),
             Self::Number(number) => number.to_string().into(),
         }
     }
@@ -75,9 +78,7 @@ impl<W: Write + Send> Writer<W> {
                 let sheet = workbook.worksheets_mut().last_mut().expect("a sheet is added first");
                 for (column, cell) in (0..).zip(cells) {
                     match cell {
-                        Cell::Id(text) | Cell::Text(text) => {
-                            sheet.write_string(*next_row, column, text)
-                        }
+                        Cell::Text(text) => sheet.write_string(*next_row, column, text),
                         Cell::Number(number) => {
                             sheet.write_number(*next_row, column, *number as f64)
                         }

@@ -53,6 +53,10 @@ impl Chaos {
 
     /// As a careful client does: the same key again, until there is an answer.
     pub async fn post(&self, path: &str, body: Value) -> Answer {
+        self.post_once(path, &unique().to_string(), body).await
+    }
+
+    pub async fn post_once(&self, path: &str, key: &str, body: Value) -> Answer {
         let link = &self.proxy.link;
         for (name, counter) in [
             ("cut before COMMIT", &link.cuts_before_commit),
@@ -62,10 +66,9 @@ impl Chaos {
             counter.fetch_add(self.fault(name, 0.004).into(), SeqCst);
         }
         self.operations.set(self.operations.get() + 1);
-        let key = unique().to_string();
         let call = async || {
             for _ in 0..3_000 {
-                let answer = self.world.post_once(path, &key, body.clone()).await;
+                let answer = self.world.post_once(path, key, body.clone()).await;
                 if answer.status != 503 {
                     return answer;
                 }

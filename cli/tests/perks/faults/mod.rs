@@ -59,7 +59,9 @@ async fn call(chaos: &Chaos, players: &mut [Player], steps: usize, seed: u64, ro
             }
             step => step,
         };
-        players[player].play(step, &async |path, body| chaos.post(&path, body).await).await;
+        players[player]
+            .play(step, &async |path, key, body| chaos.post_once(&path, &key, body).await)
+            .await;
     }
 }
 

@@ -13,7 +13,7 @@ pub struct Model {
     /// By order.
     pub spent: Vec<Vec<usize>>,
     /// By credit.
-    not_clawed_back: Vec<i64>,
+    pub not_clawed_back: Vec<i64>,
 }
 
 impl Model {
@@ -46,12 +46,23 @@ impl Model {
 
     /// Returns the number of the order.
     pub fn spend(&mut self, amount: i64) -> Option<usize> {
-        if amount > self.balance() {
-            return None;
-        }
-        let points = (0..amount).flat_map(|_| self.next_to_spend()).collect();
+        let points = self.withdraw(amount)?;
         self.spent.push(points);
         Some(self.spent.len() - 1)
+    }
+
+    pub fn withdraw(&mut self, amount: i64) -> Option<Vec<usize>> {
+        (amount <= self.balance()).then(|| (0..amount).flat_map(|_| self.next_to_spend()).collect())
+    }
+
+    /// Undoes a withdrawal by staff. A point that could not be spent now stays gone.
+    pub fn put_back(&mut self, points: Vec<usize>) {
+        for credit in points {
+            let (expiry, is_revoked) = self.credits[credit];
+            if !is_revoked && expiry.is_none_or(|expiry| expiry > self.today) {
+                self.receive(credit);
+            }
+        }
     }
 
     pub fn refund(&mut self, order: usize, amount: i64) -> bool {

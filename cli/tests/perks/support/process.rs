@@ -36,7 +36,10 @@ pub struct Dev {
 
 impl Dev {
     pub fn start(args: &[&str]) -> Self {
-        let mut command = perks();
+        Self::start_program(perks(), args)
+    }
+
+    pub fn start_program(mut command: Command, args: &[&str]) -> Self {
         command.args(["dev", "--port", "0", "--json", "--time-zone", "Asia/Seoul"]).args(args);
         let mut process =
             Running(command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap());

@@ -19,6 +19,8 @@ pub struct Link {
     /// This many of the next commits are cut off before the server sees them, or after.
     pub cuts_before_commit: AtomicU32,
     pub cuts_after_commit: AtomicU32,
+    /// While it is set, everything that clients send is added to it.
+    pub recording: std::sync::Mutex<Option<Vec<u8>>>,
 }
 
 pub struct Proxy {
@@ -45,6 +47,24 @@ impl Proxy {
             }
         });
         Self { url, link }
+    }
+
+    /// The statements that one new connection prepares during some work.
+    pub async fn statements_of(&self, work: impl Future) -> Vec<String> {
+        *self.link.recording.lock().unwrap() = Some(Vec::new());
+        work.await;
+        let sent = self.link.recording.lock().unwrap().take().unwrap();
+        // Each message but the first is its kind, its length and its content.
+        let length = |message: &[u8]| u32::from_be_bytes(*message.first_chunk().unwrap()) as usize;
+        let (mut rest, mut statements) = (&sent[length(&sent)..], Vec::new());
+        while let [kind, message @ ..] = rest {
+            if *kind == b'P' {
+                let text = message[4..].split(|&byte| byte == 0).nth(1).unwrap();
+                statements.push(String::from_utf8(text.to_vec()).unwrap());
+            }
+            rest = &message[length(message)..];
+        }
+        statements
     }
 
     /// The fewest of several rounds, which leaves out preparing, planning again and checking the key.
@@ -95,6 +115,7 @@ async fn relay(
                     return Ok(());
                 }
                 link.round_trips.fetch_add(std::mem::take(&mut server_spoke).into(), SeqCst);
+                link.recording.lock().unwrap().iter_mut().for_each(|sent| sent.extend(bytes));
                 server.write_all(bytes).await?;
                 if commits && take_one(&link.cuts_after_commit) {
                     // The server finishes what it was sent, and the client hears none of it.

@@ -13,6 +13,7 @@ use perks::postgres::Postgres;
 use perks_api::AppUser;
 use perks_core::job::Hint;
 use perks_core::keys::{self, KeyIn, Role};
+use perks_core::schema::Zone;
 use perks_core::time::{Moment, Time};
 use perks_core::{Call, Db, Jobs, audit, schema};
 use serde_json::{Value, json};
@@ -133,7 +134,9 @@ impl World {
 
     /// Migrates a database, and serves it.
     pub async fn open(database: String, url: String, key: String) -> Self {
-        schema::migrate(&Db::from_url(&url, 1).unwrap(), Some(Seoul)).await.unwrap();
+        schema::migrate(&Db::from_url(&url, 1).unwrap(), &Call::by("test"), Zone::Expect(Seoul))
+            .await
+            .unwrap();
         // As the deployed functions do, so that every test also proves the role's privileges.
         let db = Db::from_url(&url.replacen("postgres@", "perks_app@", 1), 24).unwrap();
         let sql = Arc::new(connect(&url).await);

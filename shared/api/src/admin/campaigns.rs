@@ -8,6 +8,7 @@ use perks_core::campaign::{
     PreviewIn,
 };
 use perks_core::ids::CampaignId;
+use perks_core::long_read::InPieces;
 use perks_core::page::{Page, Paging};
 use perks_core::values::{Reason, UserId};
 use utoipa_axum::router::OpenApiRouter;
@@ -37,13 +38,14 @@ pub fn routes() -> OpenApiRouter<Jobs> {
 /// Preview what a campaign would do now. Nothing is stored.
 #[utoipa::path(
     post, path = "/v1/admin/campaigns/preview",
-    request_body = PreviewIn, responses((status = OK, body = Preview)),
+    params(InPieces), request_body = PreviewIn, responses((status = OK, body = Preview)),
 )]
 async fn preview_campaign(
     State(jobs): State<Jobs>,
+    Query(pieces): Query<InPieces>,
     post: Command<Viewer, PreviewIn>,
 ) -> Reply<Preview> {
-    Ok(Json(campaign::preview(&jobs.db, post.body).await?))
+    Ok(Json(campaign::preview(&jobs.db, post.body, &pieces).await?))
 }
 
 /// Register a campaign.
@@ -81,7 +83,7 @@ async fn get_campaign(
     Ok(Json(campaign::get(&jobs.db, id).await?))
 }
 
-/// Edit a campaign that has not started.
+/// Edit a campaign that has not started, or the title of any campaign.
 #[utoipa::path(
     put, path = "/v1/admin/campaigns/{id}",
     request_body = CampaignEdit, responses((status = OK, body = Campaign)),
@@ -100,12 +102,13 @@ async fn edit_campaign(
     params(GrantFilter, Paging), responses((status = OK, body = Page<Grant>)),
 )]
 async fn list_grants(
-    _: Viewer,
+    reader: Viewer,
     State(jobs): State<Jobs>,
     Path(id): Path<CampaignId>,
     Query(filter): Query<GrantFilter>,
     Query(paging): Query<Paging>,
 ) -> Reply<Page<Grant>> {
+    reader.log(&jobs.db, "grants.read", id).await?;
     Ok(Json(campaign::grants(&jobs.db, id, filter.status, &paging).await?))
 }
 

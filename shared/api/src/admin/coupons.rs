@@ -2,6 +2,7 @@
 
 use axum::Json;
 use axum::extract::State;
+use perks_core::Jobs;
 use perks_core::coupon::batch::{self, Batch, BatchEdit, CountedBatch};
 use perks_core::coupon::codes::{self, Coupon, CouponDetail};
 use perks_core::coupon::import::{self, CodeRow, CodesImported};
@@ -11,7 +12,6 @@ use perks_core::coupon::redeem::CodeIn;
 use perks_core::ids::BatchId;
 use perks_core::page::{Page, Paging};
 use perks_core::values::Piece;
-use perks_core::{Call, Jobs};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
@@ -68,7 +68,7 @@ async fn get_batch(
     Ok(Json(batch::counted(&jobs.db, id).await?))
 }
 
-/// Rename a batch, or change when it is valid.
+/// Change a batch's name, title or dates, or the cap of its shared code.
 #[utoipa::path(
     put, path = "/v1/admin/coupon-batches/{id}",
     request_body = BatchEdit, responses((status = OK, body = Batch)),
@@ -92,7 +92,7 @@ async fn list_codes(
     Path(id): Path<BatchId>,
     Query(paging): Query<Paging>,
 ) -> Reply<Page<Coupon>> {
-    Ok(Json(codes::list(&jobs.db, &Call::by(reader.actor()), reader.sight(), id, &paging).await?))
+    Ok(Json(codes::list(&jobs.db, &reader.call(), reader.sight(), id, &paging).await?))
 }
 
 /// Add codes to a batch.
@@ -134,7 +134,7 @@ async fn revoke_batch(
     Ok(Json(recall::recall_batch(&jobs, &post.call, id, &post.body).await?))
 }
 
-/// Look up a code, with who used it and when.
+/// Look up a code, with who used it and when. It is logged, and a key's misses are limited.
 #[utoipa::path(
     post, path = "/v1/admin/coupons/lookup",
     request_body = CodeIn, responses((status = OK, body = CouponDetail)),
@@ -143,7 +143,7 @@ async fn look_up_code(
     State(jobs): State<Jobs>,
     post: Command<Viewer, CodeIn>,
 ) -> Reply<CouponDetail> {
-    Ok(Json(codes::look_up(&jobs.db, post.caller.sight(), &post.body.code).await?))
+    Ok(Json(codes::look_up(&jobs.db, &post.call, post.caller.sight(), &post.body.code).await?))
 }
 
 /// Recall one code: an unused one is disabled, and a used one loses its benefit.

@@ -91,7 +91,7 @@ async fn list_log(
     Ok(Json(admin_log::list(&jobs.db, &paging).await?))
 }
 
-/// Check the invariants, one to a page.
+/// Check the invariants, at most one to a page. A page is empty while a long check goes on.
 #[utoipa::path(
     get, path = "/v1/admin/audit",
     params(Paging), responses((status = OK, body = Page<Finding>)),

@@ -12,7 +12,7 @@ use perks_core::values::{Imported, Piece};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use crate::auth::{Operator, Viewer};
+use crate::auth::{Operator, Owner, Viewer};
 use crate::extract::{Command, Query};
 use crate::problem::Reply;
 
@@ -22,6 +22,7 @@ pub fn routes() -> OpenApiRouter<Jobs> {
         .routes(routes!(list_troubled_wallets))
         .routes(routes!(import_ledger))
         .routes(routes!(begin_migration))
+        .routes(routes!(abort_migration))
         .routes(routes!(convert_migration))
         .routes(routes!(pause_migration))
         .routes(routes!(resume_migration))
@@ -41,11 +42,12 @@ async fn get_migration(_: Viewer, State(jobs): State<Jobs>) -> Reply<Status> {
     params(TroubleFilter, Paging), responses((status = OK, body = Page<TroubledWallet>)),
 )]
 async fn list_troubled_wallets(
-    _: Viewer,
+    reader: Viewer,
     State(jobs): State<Jobs>,
     Query(filter): Query<TroubleFilter>,
     Query(paging): Query<Paging>,
 ) -> Reply<Page<TroubledWallet>> {
+    reader.log(&jobs.db, "wallets.read", "").await?;
     Ok(Json(ledger_migration::troubled(&jobs.db, filter.trouble, &paging).await?))
 }
 
@@ -61,13 +63,22 @@ async fn import_ledger(
     Ok(Json(import::import(&jobs.db, &post.call, post.body).await?))
 }
 
-/// Begin importing. Point writes are refused until `convert`.
+/// Begin importing, as an owner. Point writes are refused until `convert`.
 #[utoipa::path(
     post, path = "/v1/admin/ledger-migration/begin",
     responses((status = OK, body = Status)),
 )]
-async fn begin_migration(State(jobs): State<Jobs>, post: Command<Operator>) -> Reply<Status> {
+async fn begin_migration(State(jobs): State<Jobs>, post: Command<Owner>) -> Reply<Status> {
     Ok(Json(ledger_migration::take(&jobs, &post.call, Step::Begin).await?))
+}
+
+/// Call the migration off while nothing is converted, discarding the imported rows.
+#[utoipa::path(
+    post, path = "/v1/admin/ledger-migration/abort",
+    responses((status = OK, body = Status)),
+)]
+async fn abort_migration(State(jobs): State<Jobs>, post: Command<Owner>) -> Reply<Status> {
+    Ok(Json(ledger_migration::take(&jobs, &post.call, Step::Abort).await?))
 }
 
 /// Check the import against the host's own totals, and start converting wallets.

@@ -3,16 +3,17 @@
 use axum::Json;
 use axum::extract::State;
 use perks_core::Jobs;
-use perks_core::ids::{JobId, LotId};
+use perks_core::ids::{EntryId, JobId, LotId};
 use perks_core::job::{self, Report};
+use perks_core::long_read::InPieces;
 use perks_core::page::{Page, Paging};
+use perks_core::points::adjustment::{self, Adjusted, AdjustmentIn};
 use perks_core::points::feed::{self, Feed, Period};
 use perks_core::points::reads::{self, Balance, LiveLot};
 use perks_core::points::reports::{self, Expiring, Outstanding};
 use perks_core::points::trace::{self, LotTrace, OrderTrace};
-use perks_core::points::writes::{self, AdjustmentIn, Totals};
 use perks_core::points::{LedgerEntry, sweep};
-use perks_core::values::{Days, Reference, UserId};
+use perks_core::values::{Days, Reason, Reference, UserId};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
@@ -28,6 +29,7 @@ pub fn routes() -> OpenApiRouter<Jobs> {
         .routes(routes!(trace_lot))
         .routes(routes!(trace_order))
         .routes(routes!(adjust_points))
+        .routes(routes!(revoke_adjustment))
         .routes(routes!(get_outstanding))
         .routes(routes!(list_expiring))
         .routes(routes!(read_ledger))
@@ -103,36 +105,54 @@ async fn trace_order(
 /// Correct a user's points, up or down.
 #[utoipa::path(
     post, path = "/v1/admin/users/{id}/points/adjust",
-    params(IdempotencyKey), request_body = AdjustmentIn, responses((status = OK, body = Totals)),
+    params(IdempotencyKey), request_body = AdjustmentIn, responses((status = OK, body = Adjusted)),
 )]
 async fn adjust_points(
     State(jobs): State<Jobs>,
     Path(id): Path<UserId>,
     post: Once<Operator, AdjustmentIn>,
-) -> Reply<Totals> {
-    Ok(Json(writes::adjust(&jobs.db, &post.call, &id, &post.body).await?))
+) -> Reply<Adjusted> {
+    Ok(Json(adjustment::adjust(&jobs.db, &post.call, &id, &post.body).await?))
+}
+
+/// Revoke an adjustment: take back what is left of points that it added, or return those that it removed.
+#[utoipa::path(
+    post, path = "/v1/admin/users/{id}/points/adjustments/{entry}/revoke",
+    request_body = Reason, responses((status = OK, body = Adjusted)),
+)]
+async fn revoke_adjustment(
+    State(jobs): State<Jobs>,
+    Path((id, entry)): Path<(UserId, EntryId)>,
+    post: Command<Operator, Reason>,
+) -> Reply<Adjusted> {
+    Ok(Json(adjustment::revoke(&jobs.db, &post.call, &id, entry, &post.body).await?))
 }
 
 /// Get all live points, by month of expiry.
 #[utoipa::path(
     get, path = "/v1/admin/points/outstanding",
-    responses((status = OK, body = Outstanding)),
+    params(InPieces), responses((status = OK, body = Outstanding)),
 )]
-async fn get_outstanding(_: Viewer, State(jobs): State<Jobs>) -> Reply<Outstanding> {
-    Ok(Json(reports::outstanding(&jobs.db).await?))
+async fn get_outstanding(
+    _: Viewer,
+    State(jobs): State<Jobs>,
+    Query(pieces): Query<InPieces>,
+) -> Reply<Outstanding> {
+    Ok(Json(reports::outstanding(&jobs.db, &pieces).await?))
 }
 
-/// List the users whose points expire soon.
+/// List the users whose points expire soon, unless they are closed.
 #[utoipa::path(
     get, path = "/v1/admin/points/expiring",
     params(Within, Paging), responses((status = OK, body = Page<Expiring>)),
 )]
 async fn list_expiring(
-    _: Viewer,
+    reader: Viewer,
     State(jobs): State<Jobs>,
     Query(within): Query<Within>,
     Query(paging): Query<Paging>,
 ) -> Reply<Page<Expiring>> {
+    reader.log(&jobs.db, "expiring.read", "").await?;
     Ok(Json(reports::expiring(&jobs.db, within.days, &paging).await?))
 }
 
@@ -142,11 +162,12 @@ async fn list_expiring(
     params(Period, Paging), responses((status = OK, body = Feed)),
 )]
 async fn read_ledger(
-    _: Viewer,
+    reader: Viewer,
     State(jobs): State<Jobs>,
     Query(period): Query<Period>,
     Query(paging): Query<Paging>,
 ) -> Reply<Feed> {
+    reader.log(&jobs.db, "ledger.read", "").await?;
     Ok(Json(feed::read(&jobs.db, period, &paging).await?))
 }
 

@@ -31,11 +31,12 @@ pub fn routes() -> OpenApiRouter<Jobs> {
     params(Search, Paging), responses((status = OK, body = Page<UserSummary>)),
 )]
 async fn search_users(
-    _: Viewer,
+    reader: Viewer,
     State(jobs): State<Jobs>,
     Query(search): Query<Search>,
     Query(paging): Query<Paging>,
 ) -> Reply<Page<UserSummary>> {
+    reader.log(&jobs.db, "users.read", "").await?;
     Ok(Json(users::search(&jobs.db, search.q.as_ref(), &paging).await?))
 }
 

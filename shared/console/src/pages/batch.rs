@@ -64,7 +64,12 @@ fn terms(v: &Visit, batch: &Batch) -> Markup {
         "Refuse, and keep their code"
     };
     v.facts(&[
+        ("Title that customers see", text(batch.title.clone().unwrap_or_default())),
         ("Reward", text(v.t(batch.reward))),
+        (
+            "How many can use it",
+            text(batch.max_redemptions.map(|cap| words::number(cap.into())).unwrap_or_default()),
+        ),
         ("Prefix", text(&batch.prefix)),
         ("First day", v.zoned(words::bound(batch.valid_from, v.zone, false))),
         ("Last day", v.zoned(words::bound(batch.valid_until, v.zone, true))),
@@ -94,10 +99,16 @@ fn actions(v: &Visit, batch: &Batch) -> Markup {
     if let Some(until) = batch.valid_until {
         extend.start_with("valid_until", words::as_typed(until, v.zone, true));
     }
+    let (mut title, mut cap) = (v.form("title"), v.form("cap"));
+    title.start_with("title", batch.title.as_deref().unwrap_or_default());
+    cap.start_with("max_redemptions", batch.max_redemptions.unwrap_or(1));
     html! {
         div.actions {
+            (title.folded("Change the title", "Save", Tone::Primary, title.title()))
             (extend.folded("Change the last day", "Save", Tone::Primary, extend.input("date", "valid_until", "Last day?")))
-            @if !batch.shared {
+            @if batch.shared {
+                (cap.folded("Change the cap", "Save", Tone::Primary, cap.input("number", "max_redemptions", "How many can use it")))
+            } @else {
                 (add.folded("Add codes", "Add", Tone::Primary, add.input("number", "count", "How many, up to 250,000")))
             }
             (recall.folded("Recall", "See what it would do", Tone::Primary, html! {
@@ -160,11 +171,13 @@ pub async fn act(v: &Visit) -> Result<Response> {
             page,
         ),
         "resume" => done(job::resume(&v.jobs, &call, v.fields.required("job")?).await, page),
-        "extend" => {
-            let edit = BatchEdit {
-                valid_until: Some(v.fields.optional("valid_until")?),
-                ..BatchEdit::default()
-            };
+        form @ ("extend" | "title" | "cap") => {
+            let mut edit = BatchEdit::default();
+            match form {
+                "extend" => edit.valid_until = Some(v.fields.optional("valid_until")?),
+                "title" => edit.title = Some(v.fields.optional("title")?),
+                _ => edit.max_redemptions = Some(v.fields.required("max_redemptions")?),
+            }
             done(batch::edit(v.db(), &call, id, edit).await, page)
         }
         _ => Err(Error::NotFound("page")),

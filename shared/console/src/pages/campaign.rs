@@ -3,7 +3,9 @@
 use axum::response::Response;
 use chrono::TimeDelta;
 use maud::{Markup, html};
-use perks_core::campaign::{self, Action, Campaign, Explanation, Grant, GrantStatus, Status};
+use perks_core::campaign::{
+    self, Action, Campaign, CampaignEdit, Explanation, Grant, GrantStatus, Status,
+};
 use perks_core::ids::CampaignId;
 use perks_core::values::UserId;
 use perks_core::{Error, Result, words};
@@ -57,6 +59,7 @@ pub async fn list(v: &Visit) -> Result<Markup> {
 pub async fn show(v: &Visit) -> Result<Markup> {
     let campaign = campaign::get(v.db(), v.fields.exact("id")?).await?;
     let plan = v.facts(&[
+        ("Title that customers see", text(campaign.title.clone().unwrap_or_default())),
         ("Reward", text(v.t(campaign.reward))),
         ("Audience", text(v.t(words::audience(&campaign.audience, v.zone)))),
         ("Start", v.zoned(v.time(campaign.scheduled_at))),
@@ -133,11 +136,13 @@ fn actions(v: &Visit, campaign: &Campaign) -> Markup {
     );
     let at_once = |name, label| v.form(name).post(label, Tone::Quiet, html! {});
     let (dismiss, cancel, revoke) = (v.form("dismiss"), v.form("cancel"), v.form("revoke"));
+    let mut title = v.form("title");
+    title.start_with("title", campaign.title.as_deref().unwrap_or_default());
     html! {
         div.actions {
             @if campaign.status == Status::Reserved {
                 (v.button_link("Edit", &format!("/console/campaigns/{}/edit", campaign.id)))
-            }
+            } @else { (title.folded("Change the title", "Save", Tone::Primary, title.title())) }
             @if open && campaign.paused { (at_once("resume", "Resume")) } @else if open { (at_once("pause", "Pause")) }
             @if campaign.counts.failed + campaign.failed_revocations > 0 { (at_once("retry", "Retry the failures")) }
             @if campaign.counts.failed > 0 {
@@ -162,6 +167,7 @@ fn actions(v: &Visit, campaign: &Campaign) -> Markup {
 async fn grants(v: &Visit, campaign: &Campaign) -> Result<Markup> {
     // Failures come first in the whole list, so they are what an operator sees without asking.
     let chosen: Option<GrantStatus> = v.fields.optional("status")?;
+    v.log_paging("grants.read", campaign.id).await?;
     let page = campaign::grants(v.db(), campaign.id, chosen, &v.paging()).await?;
     let (id, status) = (campaign.id.to_string(), v.fields.text("status"));
     let download = link("/download", &[("what", "grants"), ("id", &id), ("status", status)]);
@@ -206,7 +212,15 @@ pub async fn explanation(v: &Visit, id: CampaignId, user: &UserId) -> Result<Mar
 }
 
 pub async fn act(v: &Visit) -> Result<Response> {
+    let (id, page) = (v.fields.exact("id")?, v.uri.path());
     let action = match v.form_name() {
+        "title" => {
+            let edit = CampaignEdit {
+                title: Some(v.fields.optional("title")?),
+                ..CampaignEdit::default()
+            };
+            return done(campaign::edit(&v.jobs, &v.call(), id, edit).await, page);
+        }
         "pause" => Action::Pause,
         "resume" => Action::Resume,
         "cancel" => Action::Cancel,
@@ -215,5 +229,5 @@ pub async fn act(v: &Visit) -> Result<Response> {
         "revoke" => Action::Revoke(v.fields.required("reason")?),
         _ => return Err(Error::NotFound("page")),
     };
-    done(campaign::act(&v.jobs, &v.call(), v.fields.exact("id")?, action).await, v.uri.path())
+    done(campaign::act(&v.jobs, &v.call(), id, action).await, page)
 }

@@ -7,6 +7,7 @@ use perks_core::campaign::{
 };
 use perks_core::gift::Reward;
 use perks_core::ids::CampaignId;
+use perks_core::long_read::InPieces;
 use perks_core::page::Paging;
 use perks_core::{Error, Result, words};
 
@@ -14,16 +15,19 @@ use super::files;
 use crate::fields::Fields;
 use crate::forms::{Form, Tone, hidden};
 use crate::parts::{text, user_link};
+use crate::upload;
 use crate::visit::{Visit, done, or_first_reply};
 
 /// The controls of the form, which the confirmation carries along.
-const CONTROLS: [&str; 14] = [
+const CONTROLS: [&str; 16] = [
     "name",
+    "title",
     "description",
     "audience",
     "paid_from",
     "paid_through",
     "min_total",
+    "currency",
     "list_id",
     "view",
     "size",
@@ -55,14 +59,15 @@ pub async fn show(v: &Visit) -> Result<Markup> {
     audiences.extend((!views.is_empty()).then_some(("view", "A view that your engineers made")));
 
     let controls = html! {
-        (form.input("text", "name", "Name"))
+        (form.names())
         (form.input("text", "description", "Description?"))
         h2 { (v.t("Audience")) }
         (form.choice("audience", "Who gets it", &audiences))
         (form.when("audience", "paid", html! {
             (form.input("date", "paid_from", "First day"))
             (form.input("date", "paid_through", "Last day"))
-            (form.input("number", "min_total", "Least total paid?"))
+            (form.input("number", "min_total", "Least total paid, in won, cents or the like?"))
+            (form.input("text", "currency", "Its currency, such as KRW?"))
         }))
         (form.when("audience", "file", html! {
             (form.file())
@@ -89,6 +94,7 @@ pub async fn show(v: &Visit) -> Result<Markup> {
 fn fill(v: &Visit, form: &mut Form, campaign: &Campaign) {
     let shown = |number: Option<i64>| number.map_or_else(String::new, |number| number.to_string());
     form.start_with("name", &campaign.name);
+    form.start_with("title", campaign.title.as_deref().unwrap_or_default());
     form.start_with("description", campaign.description.as_deref().unwrap_or_default());
     form.start_with("max_targets", shown(campaign.max_targets));
     form.start_with("scheduled_at", campaign.scheduled_at.with_timezone(&v.zone).format("%FT%T"));
@@ -102,13 +108,14 @@ fn fill(v: &Visit, form: &mut Form, campaign: &Campaign) {
         }
     }
     match &campaign.audience {
-        Audience::Paid { paid_from, paid_through, min_total } => {
+        Audience::Paid { paid_from, paid_through, min_total, currency } => {
             form.start_with("paid_from", words::as_typed(paid_from.start(v.zone), v.zone, false));
             form.start_with(
                 "paid_through",
                 words::as_typed(paid_through.end(v.zone), v.zone, true),
             );
             form.start_with("min_total", shown(min_total.map(|total| total.get())));
+            currency.iter().for_each(|currency| form.start_with("currency", currency));
         }
         Audience::List { list_id } => {
             form.start_with("audience", "list");
@@ -124,14 +131,19 @@ fn fill(v: &Visit, form: &mut Form, campaign: &Campaign) {
 fn plan(v: &Visit, fields: &Fields) -> Result<CampaignIn> {
     Ok(CampaignIn {
         name: fields.required("name")?,
+        title: fields.optional("title")?,
         description: fields.optional("description")?,
         audience: match fields.text("audience") {
             "list" => Audience::List { list_id: fields.required("list_id")? },
             "view" => Audience::View { view: fields.required("view")? },
+            _ if fields.text("min_total").is_empty() && !fields.text("currency").is_empty() => {
+                return Err(Error::invalid("min_total", "is required"));
+            }
             _ => Audience::Paid {
                 paid_from: fields.required("paid_from")?,
                 paid_through: fields.required("paid_through")?,
                 min_total: fields.optional("min_total")?,
+                currency: fields.optional("currency")?,
             },
         },
         reward: v.reward()?,
@@ -156,8 +168,11 @@ async fn preview(v: &Visit) -> Result<Response> {
     let mut fields = v.fields.clone();
     if fields.text("audience") == "file" {
         match files::upload_list(v).await? {
-            Ok(list) => fields.set("list_id", list.id),
-            Err(bad_lines) => return Ok(files::refuse(v, &bad_lines)),
+            Ok((list, summary)) => {
+                fields.set("list_id", list.id);
+                fields.set("left_out", summary.left_out().join("\n"));
+            }
+            Err(refused) => return Ok(upload::refuse(v, &refused)),
         }
         fields.set("audience", "list");
     }
@@ -172,9 +187,31 @@ async fn preview(v: &Visit) -> Result<Response> {
     let preview = campaign::preview(
         v.db(),
         PreviewIn { audience: plan.audience.clone(), reward: plan.reward },
+        &InPieces::starting_at(fields.optional("cursor")?),
     )
     .await?;
+    if let Some(cursor) = &preview.next_cursor {
+        return Ok(still_counting(v, &fields, preview.targets, cursor).into_response());
+    }
     Ok(confirmation(v, &fields, &plan, &preview, start).into_response())
+}
+
+fn carried(fields: &Fields) -> Markup {
+    html! { @for name in CONTROLS { (hidden(name, fields.text(name))) } }
+}
+
+/// The browser sends this form by itself, until the whole audience has been counted.
+fn still_counting(v: &Visit, fields: &Fields, so_far: i64, cursor: &str) -> Markup {
+    let controls = html! { (carried(fields)) (hidden("cursor", cursor)) };
+    v.page(
+        "Counting the audience",
+        html! {
+            section.card data-continue {
+                (v.figures(&[("So far", so_far)]))
+                (v.form("preview").post("Go on counting", Tone::Quiet, controls))
+            }
+        },
+    )
 }
 
 fn confirmation(
@@ -184,7 +221,6 @@ fn confirmation(
     preview: &Preview,
     start: Markup,
 ) -> Markup {
-    let carried = || html! { @for name in CONTROLS { (hidden(name, fields.text(name))) } };
     let button =
         format!("Give {} to {}", plan.reward, words::counted(preview.recipients(), "user"));
     let sample = v.table(&["User", "@Access before", "@Access after"], &preview.sample, |sample| {
@@ -196,6 +232,7 @@ fn confirmation(
     });
     v.page("Check and confirm", html! {
         @if preview.recipients() == 0 { p.notice.warn { (v.t("Nobody would get this now. Check the audience.")) } }
+        @for note in fields.text("left_out").lines() { p.notice.warn { (v.t(note)) } }
         @if preview.unknown > 0 {
             p.notice.warn { (v.t("Perks does not know some of these ids. They will fail, and be listed.")) }
         }
@@ -208,6 +245,7 @@ fn confirmation(
             ]))
             (v.facts(&[
                 ("Name", text(&*plan.name)),
+                ("Title that customers see", text(plan.title.as_deref().unwrap_or_default())),
                 ("Audience", text(v.t(words::audience(&plan.audience, v.zone)))),
                 ("Reward", text(v.t(plan.reward))),
                 ("In all", text(v.t(plan.reward.times(preview.recipients())))),
@@ -215,8 +253,8 @@ fn confirmation(
             ]))
             p.quiet { (v.t("The audience is fixed when the campaign starts.")) }
             div.actions {
-                (v.form("confirm").post(&button, Tone::Primary, carried()))
-                (v.form("change").post("Change something", Tone::Quiet, carried()))
+                (v.form("confirm").post(&button, Tone::Primary, carried(fields)))
+                (v.form("change").post("Change something", Tone::Quiet, carried(fields)))
             }
         }
         @if !plan.reward.is_points() { (v.card("A sample, if it ran now", sample)) }
@@ -230,6 +268,7 @@ async fn confirm(v: &Visit) -> Result<Response> {
         Some(id) => {
             let edit = CampaignEdit {
                 name: Some(plan.name),
+                title: Some(plan.title),
                 description: Some(plan.description),
                 audience: Some(plan.audience),
                 reward: Some(plan.reward),

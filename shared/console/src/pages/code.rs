@@ -37,7 +37,7 @@ pub async fn act(v: &Visit) -> Result<Response> {
             };
             or_first_reply(recall::recall_code(&v.jobs, &v.call(), &input).await)?
         }
-        _ => codes::look_up(v.db(), v.key.role.into(), &code).await?,
+        _ => codes::look_up(v.db(), &v.plain_call(), v.key.role.into(), &code).await?,
     };
     Ok(page(v, detail(v, &found)).into_response())
 }

@@ -37,7 +37,7 @@ pub async fn new(v: &Visit) -> Result<Markup> {
     let mut form = v.form("issue");
     form.start_with("per_user_limit", 1);
     let controls = html! {
-        (form.input("text", "name", "Name"))
+        (form.names())
         h2 { (v.t("Codes")) }
         (form.choice("kind", "Kind", &[
             ("single", "Many codes, each used once"),
@@ -46,6 +46,7 @@ pub async fn new(v: &Visit) -> Result<Markup> {
         (form.when("kind", "single", html! {
             (form.input("number", "count", "How many, up to 250,000"))
             (form.input("text", "prefix", "Prefix?"))
+            (form.input("number", "per_user_limit", "Codes for one user"))
         }))
         (form.when("kind", "shared", html! {
             (form.input("text", "code", "The code"))
@@ -59,7 +60,6 @@ pub async fn new(v: &Visit) -> Result<Markup> {
             (form.input("date", "valid_until", "Last day?"))
         }
         div.row {
-            (form.input("number", "per_user_limit", "Codes for one user"))
             (form.choice("allow_subscribers", "Free time for those who are paying", &[
                 ("false", "Refuse, and keep their code"),
                 ("true", "Add it after their paid time"),
@@ -82,6 +82,7 @@ pub async fn issue(v: &Visit) -> Result<Response> {
     fields.values.retain(|name, _| !other_kind.contains(&name.as_str()));
     let input = BatchIn {
         name: fields.required("name")?,
+        title: fields.optional("title")?,
         reward: v.reward()?,
         count: fields.optional("count")?,
         prefix: fields.optional("prefix")?,

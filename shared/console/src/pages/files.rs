@@ -1,8 +1,5 @@
 //! Uploads, checked whole before anything is loaded, and the way to the downloads.
 
-use std::io::Cursor;
-
-use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use maud::{Markup, html};
 use perks_core::access::{billing, payments};
@@ -12,17 +9,12 @@ use perks_core::coupon::import::{self as codes, CodeRow};
 use perks_core::ledger_migration::import as ledger;
 use perks_core::page::Paging;
 use perks_core::values::{Imported, Piece};
-use perks_core::{Error, Result, limits, words};
-use perks_files::{BadLine, Options, Row};
+use perks_core::{Error, Result, limits};
+use perks_files::Row;
 
 use crate::forms::{Tone, hidden};
+use crate::upload::{Checked, LINES_SHOWN, check, notes, refuse};
 use crate::visit::{Visit, or_first_reply};
-
-/// What is loaded well inside the gateway's 30 seconds.
-const MOST_ROWS: usize = 200_000;
-const BAD_LINES_SHOWN: usize = 5_000;
-
-type Checked<T> = std::result::Result<T, Vec<BadLine>>;
 
 pub async fn show(v: &Visit) -> Result<Markup> {
     let (upload, ledger, mut expiring) = (v.form("upload"), v.form("ledger"), v.form("expiring"));
@@ -44,6 +36,12 @@ pub async fn show(v: &Visit) -> Result<Markup> {
         ("%d/%m/%Y", "Day/month/year"),
         ("%m/%d/%Y", "Month/day/year"),
         ("%d.%m.%Y", "Day.month.year"),
+        ("%s", "Seconds since 1970"),
+    ];
+    let amounts = [
+        ("", "Tell from the file"),
+        ("major", "Major units, such as dollars"),
+        ("minor", "Minor units, such as cents"),
     ];
     let controls = html! {
         (upload.choice("kind", "What the file holds", &kinds))
@@ -57,9 +55,17 @@ pub async fn show(v: &Visit) -> Result<Markup> {
             (upload.when("kind", kind, html! { p.quiet { (v.t("Columns")) ": " code { (columns) } } }))
         }
         (upload.when("kind", "codes", upload.select("batch", "Batch", batches.map(|batch| (batch.id.to_string(), batch.name)))))
-        div.row { (upload.file()) }
+        (upload.file())
+        (upload.when("kind", "payments", html! {
+            (upload.input("text", "currency", "Currency, if the file names none?"))
+            (upload.choice("amounts", "Unit of amounts", &amounts))
+        }))
         div.row {
             (upload.choice("date_format", "Order of dates", &dates))
+            (upload.input("text", "time_zone", "Time zone of the file, such as UTC?"))
+            (upload.input("text", "ignore", "Fields not to read, such as as_of?"))
+        }
+        div.row {
             (upload.input("text", "map", "Other column names, as user_id=Member?"))
             (upload.input("text", "set", "One value for every row, as status=PAID?"))
         }
@@ -86,68 +92,10 @@ fn columns<R: Row>() -> String {
     names.collect::<Vec<_>>().join(", ")
 }
 
-/// Those of a control that holds `field=value, field=value`.
-fn pairs(v: &Visit, name: &str) -> Result<Vec<(String, String)>> {
-    let typed = v.fields.text(name).split(',').filter(|pair| !pair.trim().is_empty());
-    let pairs = typed.map(|pair| {
-        pair.split_once('=').map(|(field, value)| (field.trim().into(), value.trim().into()))
-    });
-    pairs.collect::<Option<_>>().ok_or_else(|| {
-        Error::invalid("Columns", "must be written as field=value, with commas between")
-    })
-}
-
-/// The rows, and the columns that were not used.
-fn check<R: Row>(v: &Visit) -> Result<Checked<(Vec<R>, Vec<String>)>> {
-    let file = v.fields.file.as_ref().ok_or_else(|| Error::invalid("file", "is required"))?;
-    let mut map = pairs(v, "map")?;
-    map.extend(v.fields.optional("column")?.map(|column| ("user_id".into(), column)));
-    let options = Options {
-        map,
-        set: pairs(v, "set")?,
-        encoding: v.fields.optional("encoding")?,
-        date_format: v.fields.optional("date_format")?,
-        sheet: v.fields.optional("sheet")?,
-    };
-    let (mut rows, mut bad_lines) = (Vec::new(), Vec::new());
-    let summary = perks_files::read(Cursor::new(&file.bytes), &options, |line| {
-        match line {
-            _ if rows.len() + bad_lines.len() == MOST_ROWS => {
-                return Err(std::io::Error::other(
-                    "has over 200,000 rows; ask an engineer to load it with `perks import`",
-                ));
-            }
-            Ok(row) => rows.push(row),
-            Err(bad) => bad_lines.push(bad),
-        }
-        Ok(())
-    })
-    .map_err(|error| Error::invalid("file", error))?;
-    match (rows.is_empty(), bad_lines.is_empty()) {
-        (_, false) => Ok(Err(bad_lines)),
-        (true, _) => Err(Error::invalid("file", "has no rows below its header")),
-        _ => Ok(Ok((rows, summary.ignored_columns))),
-    }
-}
-
-pub fn refuse(v: &Visit, bad_lines: &[BadLine]) -> Response {
-    let shown = &bad_lines[..bad_lines.len().min(BAD_LINES_SHOWN)];
-    let page = v.page("Nothing was loaded", html! {
-        p.notice.bad role="alert" {
-            (v.t(format!("Lines that cannot be read: {}. Mend them, go back, and upload the file again.", words::number(bad_lines.len() as i64))))
-        }
-        @if shown.len() < bad_lines.len() { p.quiet { (v.t("The first 5,000 are shown.")) } }
-        section.card {
-            (v.table(&["#Line", "Why"], shown, |bad| html! { td.number { (bad.line) } td { (v.t(&bad.problem)) } }))
-        }
-    });
-    (StatusCode::UNPROCESSABLE_ENTITY, page).into_response()
-}
-
 pub async fn upload_list(v: &Visit) -> Result<Checked<List>> {
-    let user_ids: Vec<_> = match check::<MemberRow>(v)? {
-        Ok((rows, _)) => rows.into_iter().map(|row| row.user_id).collect(),
-        Err(bad_lines) => return Ok(Err(bad_lines)),
+    let (user_ids, summary) = match check::<MemberRow>(v)? {
+        Ok((rows, summary)) => (rows.into_iter().map(|row| row.user_id).collect(), summary),
+        Err(refused) => return Ok(Err(refused)),
     };
     let name = v
         .fields
@@ -159,23 +107,23 @@ pub async fn upload_list(v: &Visit) -> Result<Checked<List>> {
     let list = ListIn { name, user_ids: Some(user_ids) };
     // By its content, since going back and choosing another file sends the same form.
     let call = v.call_for(&list);
-    or_first_reply(lists::create(v.db(), &call, list).await).map(Ok)
+    or_first_reply(lists::create(v.db(), &call, list).await).map(|list| Ok((list, summary)))
 }
 
 async fn load<R: Row, F: Future<Output = Result<Imported>>>(
     v: &Visit,
     import: impl Fn(Piece<R>) -> F,
-) -> Result<Checked<(Imported, Vec<String>)>> {
-    let (mut rows, ignored) = match check::<R>(v)? {
-        Ok((rows, ignored)) => (rows.into_iter().peekable(), ignored),
-        Err(bad_lines) => return Ok(Err(bad_lines)),
+) -> Result<Checked<Imported>> {
+    let (mut rows, summary) = match check::<R>(v)? {
+        Ok((rows, summary)) => (rows.into_iter().peekable(), summary),
+        Err(refused) => return Ok(Err(refused)),
     };
     let mut total = Imported::default();
     while rows.peek().is_some() {
         total = total
             + import(Piece { rows: rows.by_ref().take(limits::PIECE_ROWS).collect() }).await?;
     }
-    Ok(Ok((total, ignored)))
+    Ok(Ok((total, summary)))
 }
 
 pub async fn upload(v: &Visit) -> Result<Response> {
@@ -196,18 +144,18 @@ pub async fn upload(v: &Visit) -> Result<Response> {
         "payments" => load(v, |piece| payments::import(db, call, piece)).await?,
         "ledger" => load(v, |piece| ledger::import(db, call, piece)).await?,
         "codes" => load(v, import_codes).await?,
-        _ => upload_list(v)
-            .await?
-            .map(|list| (Imported { changed: list.size as usize, unchanged: 0 }, Vec::new())),
+        _ => upload_list(v).await?.map(|(list, summary)| {
+            (Imported { changed: list.size as usize, unchanged: 0 }, summary)
+        }),
     };
-    let (Imported { changed, unchanged }, ignored) = match loaded {
+    let (Imported { changed, unchanged }, summary) = match loaded {
         Ok(imported) => imported,
-        Err(bad_lines) => return Ok(refuse(v, &bad_lines)),
+        Err(refused) => return Ok(refuse(v, &refused)),
     };
     let collided = collided.lock().expect("nothing panics while it is held");
     let collisions = v.table(
         &["The code", "Batch", "#Serial"],
-        &collided[..collided.len().min(BAD_LINES_SHOWN)],
+        &collided[..collided.len().min(LINES_SHOWN)],
         |(code, collision)| {
             html! {
                 td.id { (code) }
@@ -219,11 +167,7 @@ pub async fn upload(v: &Visit) -> Result<Response> {
     let mut figures = vec![("Stored", changed as i64), ("Already there", unchanged as i64)];
     figures.extend((!collided.is_empty()).then_some(("Collisions", collided.len() as i64)));
     Ok(v.page("The file was loaded", html! {
-        @if !ignored.is_empty() {
-            p.notice.warn {
-                (v.t(format!("These columns were not used: {}. If one should have been, upload the file again with its name given.", ignored.join(", "))))
-            }
-        }
+        (notes(v, &summary))
         section.card { (v.figures(&figures)) (v.button_link("Go back", "/console/files")) }
         @if !collided.is_empty() { (v.card("Not loaded, because these codes exist already", collisions)) }
     })

@@ -2,6 +2,7 @@
 
 use axum::response::Response;
 use maud::{Markup, html};
+use perks_core::keys::Permission::Manage;
 use perks_core::ledger_migration::{self, Activation, HostTotals, Phase, Status, Step};
 use perks_core::{Error, Result};
 
@@ -24,6 +25,7 @@ pub async fn show(v: &Visit) -> Result<Markup> {
 
 pub async fn status(v: &Visit) -> Result<Markup> {
     let status = ledger_migration::status(v.db()).await?;
+    v.log_paging("wallets.read", "").await?;
     let troubled = ledger_migration::troubled(v.db(), None, &v.paging()).await?;
     let job = status.open_job();
     let mut figures = vec![
@@ -56,7 +58,12 @@ pub async fn status(v: &Visit) -> Result<Markup> {
             }
             (v.card("Next step", html! {
                 p { (v.t(status.advice())) }
-                @if v.may_write() { div.actions { (next_step(v, &status)) } }
+                @if v.may_write() {
+                    div.actions {
+                        (next_step(v, &status))
+                        @if status.phase == Phase::Importing && v.may(Manage) { (abort(v)) }
+                    }
+                }
             }))
             @if !troubled.data.is_empty() {
                 (v.card("Wallets to look at", html! { (wallets) (v.next_page(&troubled.next_cursor)) }))
@@ -69,6 +76,7 @@ fn next_step(v: &Visit, status: &Status) -> Markup {
     let at_once = |name, label| v.form(name).post(label, Tone::Primary, html! {});
     let (begin, convert, activate) = (v.form("begin"), v.form("convert"), v.form("activate"));
     match (status.phase, status.open_job()) {
+        (Phase::None, _) if !v.may(Manage) => begin.hint("Only an owner can begin a migration."),
         (Phase::None, _) => begin.folded(
             "Begin",
             "Begin importing",
@@ -99,10 +107,19 @@ fn next_step(v: &Visit, status: &Status) -> Markup {
     }
 }
 
+fn abort(v: &Visit) -> Markup {
+    let form = v.form("abort");
+    let warning =
+        form.hint("The imported rows are discarded, and points can be earned and spent again.");
+    form.folded("Call it off", "Call the migration off", Tone::Danger, warning)
+}
+
 pub async fn act(v: &Visit) -> Result<Response> {
     let fields = &v.fields;
     let step = match v.form_name() {
+        "begin" | "abort" if !v.may(Manage) => return Ok(v.forbidden()),
         "begin" => Step::Begin,
+        "abort" => Step::Abort,
         "convert" => Step::Convert(HostTotals {
             rows: fields.required("rows")?,
             sum: fields.required("sum")?,

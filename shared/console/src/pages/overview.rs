@@ -4,11 +4,13 @@ use chrono::TimeDelta;
 use maud::{Markup, html};
 use perks_core::campaign::{self, Campaign, Status};
 use perks_core::coupon::batch;
+use perks_core::long_read::InPieces;
 use perks_core::points::reports;
 use perks_core::{Result, words};
 
 use super::campaign::{new_button, table};
 use crate::charts;
+use crate::fields::link;
 use crate::visit::Visit;
 
 const LATE_AFTER: TimeDelta = TimeDelta::minutes(5);
@@ -54,7 +56,11 @@ pub async fn show(v: &Visit) -> Result<Markup> {
 }
 
 pub async fn points_chart(v: &Visit) -> Result<Markup> {
-    let outstanding = reports::outstanding(v.db()).await?;
+    let outstanding =
+        reports::outstanding(v.db(), &InPieces::starting_at(v.fields.optional("cursor")?)).await?;
+    if let Some(cursor) = &outstanding.next_cursor {
+        return Ok(v.later(&link("/charts/points", &[("cursor", cursor)])));
+    }
     let mut bars: Vec<(String, i64)> = Vec::new();
     for month in outstanding.months {
         let label = match month.month {

@@ -10,7 +10,7 @@ use perks_core::history::{self, Event, What};
 use perks_core::page::Paging;
 use perks_core::time::Time;
 use perks_core::values::{Reason, UserId};
-use perks_core::{Result, campaign, words};
+use perks_core::{Result, campaign, path_id, words};
 
 use super::campaign::explanation;
 use crate::charts;
@@ -87,12 +87,14 @@ async fn access(v: &Visit, profile: &Profile) -> Result<Markup> {
         });
     }
     let gifts =
-        gift::own(v.db(), &profile.summary.user_id, &Paging::new(None, i64::MAX)).await?.data;
-    for gift in gifts.into_iter().rev().filter(|gift| gift.seconds_left > 0) {
-        end = end.map(|start| start + TimeDelta::seconds(gift.seconds_left));
+        gift::with_seconds_left(v.db(), &profile.summary.user_id, &Paging::new(None, i64::MAX))
+            .await?
+            .data;
+    for (gift, seconds) in gifts.into_iter().rev().filter(|&(_, seconds)| seconds > 0) {
+        end = end.map(|start| start + TimeDelta::seconds(seconds));
         let class = if gift.source == Source::Coupon { "coupon" } else { "gift" };
         let name = gift.name.unwrap_or_else(|| v.t(words::source(gift.source)));
-        ahead.push(Stretch { class, name, seconds: gift.seconds_left, until: end });
+        ahead.push(Stretch { class, name, seconds, until: end });
     }
     // Whole seconds were added up, so the last end is taken from the exact one.
     if let Some(last) = ahead.last_mut() {
@@ -156,7 +158,7 @@ async fn missed_campaign(v: &Visit, user: &UserId) -> Result<Markup> {
         Some(campaign) => explanation(v, campaign, user).await?,
         None => html! {},
     };
-    let controls = html! { (hidden("id", user)) (form.select("campaign", "Campaign", campaigns)) };
+    let controls = html! { (hidden("id", &path_id::spell(user))) (form.select("campaign", "Campaign", campaigns)) };
     Ok(html! { (form.get("/console/user#why", "Explain", controls)) div #why { (answer) } })
 }
 

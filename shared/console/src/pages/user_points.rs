@@ -5,14 +5,14 @@ use maud::{Markup, html};
 use perks_core::access::users;
 use perks_core::ids::LotId;
 use perks_core::page::Paging;
-use perks_core::points::writes::{self, AdjustmentIn};
+use perks_core::points::adjustment::{self, AdjustmentIn};
 use perks_core::points::{LedgerEntry, reads, trace};
-use perks_core::values::UserId;
+use perks_core::values::{Reason, UserId};
 use perks_core::{Result, words};
 
 use super::user::frame;
 use crate::fields::link;
-use crate::forms::Tone;
+use crate::forms::{Tone, hidden};
 use crate::parts::number_cell;
 use crate::visit::{Visit, done};
 
@@ -39,7 +39,7 @@ pub async fn show(v: &Visit) -> Result<Markup> {
         }
         (adjust.reason())
     };
-    let columns = ["@When", "What", "#Points", "Order", "Lots", "Why", "Who"];
+    let columns = ["@When", "What", "#Points", "Order", "Lots", "Why", "Who", ""];
     Ok(frame(
         v,
         &profile,
@@ -82,7 +82,7 @@ fn lot_link(user: &UserId, lot: LotId) -> Markup {
 fn entry_cells(v: &Visit, entry: &LedgerEntry) -> Markup {
     html! {
         td { time { (v.time(entry.created_at)) } }
-        td.short { (v.t(words::entry_kind(entry.kind))) }
+        td.short { (v.t(words::entry(entry))) }
         (number_cell(entry.amount))
         td.id { (entry.order_id.as_deref().unwrap_or_default()) }
         td {
@@ -96,18 +96,29 @@ fn entry_cells(v: &Visit, entry: &LedgerEntry) -> Markup {
             @if entry.gift_id.is_some() { (v.t("A gift")) } @else { (entry.reason.as_deref().unwrap_or_default()) }
         }
         td { (entry.actor.as_deref().unwrap_or_default()) }
+        td {
+            @if entry.revoked_by.is_some() { (v.badge("REVOKED")) } @else if entry.is_adjustment() && v.may_write() {
+                @let name = format!("revoke {}", entry.id);
+                @let form = v.form(&name);
+                (form.folded("Revoke", "Undo this adjustment", Tone::Danger, html! {
+                    (hidden("entry", &entry.id.to_string()))
+                    (form.reason())
+                }))
+            }
+        }
     }
 }
 
 pub async fn act(v: &Visit) -> Result<Response> {
     let (id, fields): (UserId, _) = (v.fields.exact("id")?, &v.fields);
-    let input = AdjustmentIn {
-        amount: fields.required("amount")?,
-        reason: fields.required("reason")?,
-        expires_at: fields.optional("expires_at")?,
+    let reason = fields.required("reason")?;
+    let outcome = match fields.optional("entry")? {
+        Some(entry) => adjustment::revoke(v.db(), &v.call(), &id, entry, &Reason { reason }).await,
+        None => {
+            let (amount, expires_at) = (fields.required("amount")?, fields.optional("expires_at")?);
+            adjustment::adjust(v.db(), &v.call(), &id, &AdjustmentIn { amount, reason, expires_at })
+                .await
+        }
     };
-    done(
-        writes::adjust(v.db(), &v.call(), &id, &input).await,
-        &link("/user/points", &[("id", &id)]),
-    )
+    done(outcome, &link("/user/points", &[("id", &id)]))
 }

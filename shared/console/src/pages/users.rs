@@ -8,6 +8,7 @@ use crate::parts::user_link;
 use crate::visit::Visit;
 
 pub async fn search(v: &Visit) -> Result<Markup> {
+    v.log_paging("users.read", "").await?;
     let page = users::search(v.db(), v.fields.optional("q")?.as_ref(), &v.paging()).await?;
     let form = v.form("search");
     Ok(v.page("Users", html! {

@@ -6,6 +6,7 @@ use postgres_from_row::FromRow;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::as_of::AsOf;
 use super::{Holdings, PaidUntil, Reading, Standing};
 use crate::db::{Session, Sql, column, retrying, sql};
 use crate::settings::Clock;
@@ -30,7 +31,8 @@ pub struct UserIn {
     /// For staff to search by.
     #[schema(value_type = Option<Name>)]
     pub label: Option<Option<Name>>,
-    /// When these facts were true. A field that was last set from a later time is left alone.
+    /// When these facts were true. At most a day ahead. A field that was last set from a later
+    /// time is left alone, and of two reports with the same time the longer access stands.
     pub as_of: Option<Moment>,
 }
 
@@ -47,30 +49,6 @@ pub struct UserRow {
     pub label: Option<Name>,
     /// Without it, the row never overrides what a live call wrote.
     pub as_of: Option<Moment>,
-}
-
-/// How recent an update claims to be.
-#[derive(Clone, Copy)]
-enum AsOf {
-    Stated(Time),
-    /// A live call that states no time is the latest word.
-    Received(Time),
-    /// An imported row that states none is older than any live call.
-    Unknown,
-}
-
-impl AsOf {
-    /// Whether a field stamped `stored` gives way; if it does, it takes the new stamp.
-    fn supersedes(self, stored: &mut Option<Time>) -> bool {
-        let stamp = match self {
-            Self::Stated(time) => Some(time),
-            Self::Received(now) => Some(now).max(*stored),
-            Self::Unknown => None,
-        };
-        let wins = stamp >= *stored;
-        *stored = stamp.max(*stored);
-        wins
-    }
 }
 
 #[derive(Clone, Default, PartialEq, FromRow)]
@@ -92,29 +70,26 @@ struct Account {
 }
 
 impl Account {
-    fn apply(&mut self, input: UserIn, undated: AsOf, clock: &Clock) {
-        let as_of = input.as_of.map_or(undated, |time| AsOf::Stated(time.start(clock.zone())));
-        let (user, stamps) = (&mut self.user, &mut self.stamps);
-        user.access.settle(clock.now);
-        if let Some(until) = input.paid_until
-            && as_of.supersedes(&mut stamps.paid_until_as_of)
-        {
-            user.access.paid_until = until.map(|until| until.resolve(clock.zone()));
+    fn apply(&mut self, input: &UserIn, as_of: AsOf, clock: &Clock) {
+        let (user, stamps, now) = (&mut self.user, &mut self.stamps, clock.now);
+        user.access.settle(now);
+        if let Some(until) = input.paid_until {
+            let until = until.map(|until| until.resolve(clock.zone()));
+            as_of.update(&mut user.access.paid_until, &mut stamps.paid_until_as_of, until, now);
         }
-        if let Some(organization) = input.organization
-            && as_of.supersedes(&mut stamps.organization_as_of)
-        {
-            user.access.organization = organization.unwrap_or(false);
+        if let Some(member) = input.organization.map(Option::unwrap_or_default) {
+            as_of.update(
+                &mut user.access.organization,
+                &mut stamps.organization_as_of,
+                member,
+                now,
+            );
         }
-        if let Some(closed) = input.closed
-            && as_of.supersedes(&mut stamps.closed_as_of)
-        {
-            user.closed = closed.unwrap_or(false);
+        if let Some(closed) = input.closed.map(Option::unwrap_or_default) {
+            as_of.update(&mut user.closed, &mut stamps.closed_as_of, closed, now);
         }
-        if let Some(label) = input.label
-            && as_of.supersedes(&mut stamps.label_as_of)
-        {
-            self.label = label;
+        if let Some(label) = input.label.clone() {
+            as_of.update(&mut self.label, &mut stamps.label_as_of, label, now);
         }
     }
 
@@ -149,7 +124,8 @@ pub async fn put(db: &Db, call: &Call, id: &UserId, input: UserIn) -> Result<Sta
         (account.one()?, holdings.one()?, clock.one()?);
 
     let mut account = before.clone();
-    account.apply(input, AsOf::Received(clock.now), &clock);
+    account.apply(&input, AsOf::of_call(input.as_of, &clock)?, &clock);
+    tx.defer(admin_log::if_by_staff(call, "user.update", id, &input));
     let standing = Standing::of(&account.user.access, &holdings.queue(), clock.now);
     store(&mut tx, call, Vec::from_iter(Change::between(&before, account, false)));
     tx.finish(standing).await
@@ -161,9 +137,9 @@ pub async fn import(db: &Db, call: &Call, piece: Piece<UserRow>) -> Result<Impor
 }
 
 async fn import_once(db: &Db, call: &Call, rows: &[UserRow]) -> Result<Imported> {
-    let mut by_user: BTreeMap<&UserId, Vec<&UserRow>> = BTreeMap::new();
-    for row in rows {
-        by_user.entry(&row.user_id).or_default().push(row);
+    let mut by_user: BTreeMap<&UserId, Vec<(usize, &UserRow)>> = BTreeMap::new();
+    for (position, row) in rows.iter().enumerate() {
+        by_user.entry(&row.user_id).or_default().push((position, row));
     }
     let mut tx = db.begin_call(call).in_bulk();
     let lock = sql!(
@@ -186,7 +162,7 @@ async fn import_once(db: &Db, call: &Call, rows: &[UserRow]) -> Result<Imported>
         };
         let before = stored.unwrap_or_else(blank);
         let mut account = before.clone();
-        for row in rows {
+        for (position, row) in rows {
             let input = UserIn {
                 paid_until: row.paid_until.map(Some),
                 organization: row.organization.map(Some),
@@ -194,7 +170,7 @@ async fn import_once(db: &Db, call: &Call, rows: &[UserRow]) -> Result<Imported>
                 label: row.label.clone().map(Some),
                 as_of: row.as_of,
             };
-            account.apply(input, AsOf::Unknown, &clock);
+            account.apply(&input, AsOf::of_row(position, row.as_of, &clock)?, &clock);
         }
         changes.extend(Change::between(&before, account, is_new));
     }

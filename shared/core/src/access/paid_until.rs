@@ -33,11 +33,20 @@ impl FromStr for PaidUntil {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        // Billing systems commonly write a lifetime plan as 9999-12-31.
-        if text.eq_ignore_ascii_case("forever") || Moment::parse(text)?.year() >= 9000 {
-            return Ok(Self::Forever);
+        if text.eq_ignore_ascii_case("forever") {
+            Ok(Self::Forever)
+        } else {
+            Moment::parse(text)?.try_into()
         }
-        text.parse().map(Self::At)
+    }
+}
+
+impl TryFrom<Moment> for PaidUntil {
+    type Error = &'static str;
+
+    fn try_from(moment: Moment) -> Result<Self, Self::Error> {
+        // Billing systems commonly write a lifetime plan as 9999-12-31.
+        if moment.year() >= 9000 { Ok(Self::Forever) } else { moment.checked().map(Self::At) }
     }
 }
 

@@ -1,6 +1,7 @@
 //! The host's payments, kept so that a campaign can choose those who paid.
 
-use std::collections::HashMap;
+use std::cmp::Ordering;
+use std::collections::BTreeMap;
 
 use chrono::{DateTime, Utc};
 use postgres_from_row::FromRow;
@@ -8,10 +9,11 @@ use postgres_types::{FromSql, ToSql};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::db::{Sql, column, retrying, sql};
+use super::as_of::AsOf;
+use crate::db::{Session, column, retrying, sql};
 use crate::settings::Clock;
 use crate::time::{Moment, Time};
-use crate::values::{AmountOrZero, Imported, Piece, Reference, UserId};
+use crate::values::{AmountOrZero, Currency, Imported, Piece, Reference, UserId};
 use crate::{Call, Db, Result, admin_log, user};
 
 /// Only `PAID` counts towards an audience.
@@ -27,17 +29,41 @@ pub enum PaymentStatus {
     Test,
 }
 
-#[derive(Debug, Deserialize, ToSchema)]
+impl PaymentStatus {
+    /// Whether the money went back, or was never taken.
+    pub fn is_reversal(self) -> bool {
+        matches!(self, Self::Refunded | Self::Cancelled)
+    }
+
+    /// Of two reports with the same time, the one that ranks higher stands.
+    fn rank(self) -> u8 {
+        match self {
+            Self::Paid => 0,
+            Self::Test => 1,
+            Self::Cancelled => 2,
+            Self::Refunded => 3,
+        }
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct PaymentIn {
     pub user_id: UserId,
     pub paid_at: Moment,
     /// In the currency's smallest unit. Absent leaves it unchanged, and null clears it.
-    #[serde(default, with = "serde_with::rust::double_option")]
+    #[serde(
+        default,
+        with = "serde_with::rust::double_option",
+        skip_serializing_if = "Option::is_none"
+    )]
     #[schema(value_type = Option<AmountOrZero>)]
     pub amount: Option<Option<AmountOrZero>>,
+    /// Absent leaves it unchanged.
+    pub currency: Option<Currency>,
     pub status: PaymentStatus,
-    /// When this was true. An update older than the stored one is ignored.
+    /// When this was true, at most a day ahead. An update older than the stored one is ignored, and
+    /// only a later time undoes a refund or a cancellation.
     pub as_of: Option<Moment>,
 }
 
@@ -48,49 +74,86 @@ pub struct PaymentRow {
     pub id: Reference,
     pub user_id: UserId,
     pub paid_at: Moment,
+    /// In the currency's smallest unit.
     pub amount: Option<AmountOrZero>,
+    pub currency: Option<Currency>,
     pub status: PaymentStatus,
     /// Without it, the row never overrides what a live call wrote.
     pub as_of: Option<Moment>,
 }
 
-#[derive(Debug, FromRow, Serialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq, FromRow, Serialize, ToSchema)]
 pub struct Payment {
     pub id: Reference,
     pub user_id: UserId,
     pub paid_at: DateTime<Utc>,
     pub amount: Option<i64>,
+    pub currency: Option<Currency>,
     pub status: PaymentStatus,
     pub as_of: Option<DateTime<Utc>>,
 }
 
-pub async fn put(db: &Db, id: &Reference, input: PaymentIn) -> Result<Payment> {
-    let read = || {
-        sql!(
-            "SELECT *, (SELECT id FROM perks.users WHERE key = user_key) AS user_id
-             FROM perks.payments WHERE id = $1",
-            id.clone(),
-        )
-    };
-    let mut tx = db.begin();
-    tx.defer(user::create_missing(vec![input.user_id.clone()]));
-    let [stored, clock] = tx.flight([read(), Clock::read()]).await?;
-    let (stored, clock): (Option<Payment>, Clock) = (stored.optional()?, clock.one()?);
+/// What billing says about a payment, in a call or in a row of an import.
+struct Report {
+    payment: Payment,
+    as_of: AsOf,
+    clears_amount: bool,
+}
 
-    // A live call that states no time is the latest word.
-    let latest = Some(clock.now).max(stored.and_then(|stored| stored.as_of));
-    let as_of = input.as_of.map(|stated| stated.start(clock.zone())).or(latest);
-    let payment = Payment {
-        id: id.clone(),
-        user_id: input.user_id,
-        paid_at: input.paid_at.start(clock.zone()),
-        amount: input.amount.flatten().map(AmountOrZero::get),
-        status: input.status,
-        as_of,
-    };
-    tx.defer(upsert(&[payment], input.amount == Some(None)));
-    let payment = tx.query(read()).await?.one()?;
-    tx.finish(payment).await
+impl Report {
+    /// The payment once this report is taken into account.
+    fn apply(self, stored: Option<Payment>, now: Time) -> Payment {
+        let Self { payment: reported, as_of, clears_amount } = self;
+        let mut stamp = stored.as_ref().and_then(|stored| stored.as_of);
+        let order = as_of.advance(&mut stamp, now);
+        let Some(stored) = stored else { return Payment { as_of: stamp, ..reported } };
+
+        let undoes_reversal = stored.status.is_reversal() && !reported.status.is_reversal();
+        if undoes_reversal && !matches!(as_of, AsOf::Stated(_)) {
+            return stored;
+        }
+        let wins = order.then_with(|| reported.break_tie(&stored)).is_ge();
+        let (winner, loser) = if wins { (reported, stored) } else { (stored, reported) };
+        Payment {
+            amount: winner.amount.or(loser.amount).filter(|_| !(wins && clears_amount)),
+            currency: winner.currency.or(loser.currency),
+            as_of: stamp,
+            ..winner
+        }
+    }
+}
+
+impl Payment {
+    /// Only the status has a meaning here. The rest is compared so that arrival order never matters.
+    fn break_tie(&self, other: &Self) -> Ordering {
+        let key = |p: &Self| (p.status.rank(), p.amount, p.paid_at, p.currency.clone());
+        key(self).cmp(&key(other)).then_with(|| self.user_id.cmp(&other.user_id))
+    }
+}
+
+pub async fn put(db: &Db, call: &Call, id: &Reference, input: &PaymentIn) -> Result<Payment> {
+    retrying(|| async {
+        let mut tx = db.begin();
+        let (stored, clock) = lock(&mut tx, vec![id.clone()], vec![input.user_id.clone()]).await?;
+        let report = Report {
+            payment: Payment {
+                id: id.clone(),
+                user_id: input.user_id.clone(),
+                paid_at: input.paid_at.start(clock.zone()),
+                amount: input.amount.flatten().map(AmountOrZero::get),
+                currency: input.currency.clone(),
+                status: input.status,
+                as_of: None,
+            },
+            as_of: AsOf::of_call(input.as_of, &clock)?,
+            clears_amount: input.amount == Some(None),
+        };
+        let payment = report.apply(stored.get(id).cloned(), clock.now);
+        store(&mut tx, &stored, [payment.clone()]);
+        tx.defer(admin_log::if_by_staff(call, "payment.update", id, input));
+        tx.finish(payment).await
+    })
+    .await
 }
 
 pub async fn import(db: &Db, call: &Call, piece: Piece<PaymentRow>) -> Result<Imported> {
@@ -100,46 +163,67 @@ pub async fn import(db: &Db, call: &Call, piece: Piece<PaymentRow>) -> Result<Im
 
 async fn import_once(db: &Db, call: &Call, rows: &[PaymentRow]) -> Result<Imported> {
     let mut tx = db.begin_call(call).in_bulk();
-    tx.defer(user::create_missing(column(rows, |row| row.user_id.clone())));
-    let zone = tx.query(Clock::read()).await?.one::<Clock>()?.zone();
-
-    // Of two rows for one payment the more recent wins, and then the later in the file.
-    let as_of = |row: &PaymentRow| -> Option<Time> { row.as_of.map(|time| time.start(zone)) };
-    let mut latest: HashMap<&Reference, &PaymentRow> = HashMap::with_capacity(rows.len());
-    for row in rows {
-        let kept = latest.entry(&row.id).or_insert(row);
-        if as_of(row) >= as_of(kept) {
-            *kept = row;
-        }
+    let (ids, users) = rows.iter().map(|row| (row.id.clone(), row.user_id.clone())).unzip();
+    let (stored, clock) = lock(&mut tx, ids, users).await?;
+    let mut payments = stored.clone();
+    for (position, row) in rows.iter().enumerate() {
+        let report = Report {
+            payment: Payment {
+                id: row.id.clone(),
+                user_id: row.user_id.clone(),
+                paid_at: row.paid_at.start(clock.zone()),
+                amount: row.amount.map(AmountOrZero::get),
+                currency: row.currency.clone(),
+                status: row.status,
+                as_of: None,
+            },
+            as_of: AsOf::of_row(position, row.as_of, &clock)?,
+            clears_amount: false,
+        };
+        let payment = report.apply(payments.remove(&row.id), clock.now);
+        payments.insert(row.id.clone(), payment);
     }
-    let mut payments: Vec<_> = latest
-        .into_values()
-        .map(|row| Payment {
-            id: row.id.clone(),
-            user_id: row.user_id.clone(),
-            paid_at: row.paid_at.start(zone),
-            amount: row.amount.map(AmountOrZero::get),
-            status: row.status,
-            as_of: as_of(row),
-        })
-        .collect();
-    payments.sort_unstable_by(|a, b| a.id.cmp(&b.id));
-
-    let changed: i64 = tx.query(upsert(&payments, false)).await?.value()?;
-    let imported = Imported::of(rows.len(), changed as usize);
+    let imported = Imported::of(rows.len(), store(&mut tx, &stored, payments.into_values()));
     tx.defer(admin_log::entry(call, "import.payments", "", &imported));
     tx.finish(imported).await
 }
 
-fn upsert(payments: &[Payment], clear_amount: bool) -> Sql {
-    sql!(
-        include_str!("upsert_payments.sql"),
-        column(payments, |payment| payment.id.clone()),
-        column(payments, |payment| payment.user_id.clone()),
-        column(payments, |payment| payment.paid_at),
-        column(payments, |payment| payment.amount),
-        column(payments, |payment| payment.status),
-        column(payments, |payment| payment.as_of),
-        clear_amount,
-    )
+type ById = BTreeMap<Reference, Payment>;
+
+/// Creates the users who are new, and locks the payments that are not.
+async fn lock(tx: &mut Session, ids: Vec<Reference>, users: Vec<UserId>) -> Result<(ById, Clock)> {
+    tx.defer(user::create_missing(users));
+    let stored = sql!(
+        "SELECT *, (SELECT id FROM perks.users WHERE key = user_key) AS user_id
+         FROM perks.payments WHERE id = ANY($1) ORDER BY id FOR NO KEY UPDATE",
+        ids,
+    );
+    let [stored, clock] = tx.flight([stored, Clock::read()]).await?;
+    let stored = stored.all::<Payment>()?.into_iter();
+    Ok((stored.map(|payment| (payment.id.clone(), payment)).collect(), clock.one()?))
+}
+
+/// Stores those that differ from what is stored, and returns how many they are.
+fn store(tx: &mut Session, stored: &ById, payments: impl IntoIterator<Item = Payment>) -> usize {
+    let (known, new): (Vec<_>, Vec<_>) = payments
+        .into_iter()
+        .filter(|payment| stored.get(&payment.id) != Some(payment))
+        .partition(|payment| stored.contains_key(&payment.id));
+    for (text, payments) in
+        [(include_str!("insert_payments.sql"), &new), (include_str!("update_payments.sql"), &known)]
+    {
+        if !payments.is_empty() {
+            tx.defer(sql!(
+                text,
+                column(payments, |payment| payment.id.clone()),
+                column(payments, |payment| payment.user_id.clone()),
+                column(payments, |payment| payment.paid_at),
+                column(payments, |payment| payment.amount),
+                column(payments, |payment| payment.currency.clone()),
+                column(payments, |payment| payment.status),
+                column(payments, |payment| payment.as_of),
+            ));
+        }
+    }
+    new.len() + known.len()
 }

@@ -14,7 +14,7 @@ WITH updated AS (
         id, label, paid_until, organization, closed, free_from, free_micros,
         paid_until_as_of, organization_as_of, closed_as_of, label_as_of, facts_changed
     )
-    WHERE users.id = new.id
+    WHERE users.id = ANY(ARRAY[new.id])
     RETURNING key, version, new.*
 )
 INSERT INTO perks.billing_changes (user_key, version, at, paid_until, organization, closed, actor)

@@ -1,38 +1,39 @@
--- check: a batch has the serials from 1 to its count
+-- check batches: a batch has the serials from 1 to its count
 SELECT 'batch ' || id
-FROM perks.batches
+FROM (SELECT * FROM perks.batches WHERE id BETWEEN $1 AND $2) AS batches
 FULL JOIN (
-    SELECT batch_id AS id, count(*) AS codes, max(serial) AS last FROM perks.coupons GROUP BY 1
+    SELECT batch_id AS id, count(*) AS codes, max(serial) AS last
+    FROM perks.coupons WHERE batch_id BETWEEN $1 AND $2 GROUP BY 1
 ) AS stored USING (id)
 WHERE (count, count) IS DISTINCT FROM (coalesce(codes, 0), coalesce(last, 0));
 
--- check: a code's count of redemptions is the number of gifts that it gave
+-- check batches: a code's count of redemptions is the number of gifts that it gave
 SELECT 'serial ' || serial || ' of batch ' || batch_id
-FROM (SELECT * FROM perks.coupons WHERE redeemed <> 0) AS used
+FROM (SELECT * FROM perks.coupons WHERE batch_id BETWEEN $1 AND $2 AND redeemed <> 0) AS used
 FULL JOIN (
-    SELECT batch_id, serial, count(*) AS gifts FROM perks.gifts WHERE batch_id IS NOT NULL GROUP BY 1, 2
+    SELECT batch_id, serial, count(*) AS gifts FROM perks.gifts WHERE batch_id BETWEEN $1 AND $2 GROUP BY 1, 2
 ) AS given USING (batch_id, serial)
 WHERE redeemed IS DISTINCT FROM gifts;
 
--- check: a user has had the batch's reward, and no more often than its limit
+-- check users: a user has had the batch's reward, and no more often than its limit
 SELECT 'user key ' || user_key || ' in batch ' || batch_id
-FROM perks.gifts JOIN perks.batches ON batches.id = batch_id
+FROM gifts JOIN perks.batches ON batches.id = batch_id
 GROUP BY user_key, batch_id, per_user_limit
 HAVING count(*) > per_user_limit OR bool_or(gifts.reward <> batches.reward);
 
--- check: a batch's disabled and revoked serials are those of its recalls
+-- check batches: a batch's disabled and revoked serials are those of its recalls
 SELECT 'batch ' || batches.id
 FROM perks.batches, LATERAL (
     SELECT range_agg(serials) AS recalled, range_agg(serials) FILTER (WHERE takes_benefits) AS taken
     FROM perks.recalls, int4range(first_serial, last_serial + 1) AS serials WHERE batch_id = batches.id
 ) AS recalls
-WHERE disabled <> coalesce(recalled, '{}') OR revoked <> coalesce(taken, '{}');
+WHERE id BETWEEN $1 AND $2 AND (disabled <> coalesce(recalled, '{}') OR revoked <> coalesce(taken, '{}'));
 
--- check: a revoked code has no benefit left standing, once its recall has ended
+-- check users: a revoked code has no benefit left standing, once its recall has ended
 SELECT 'gift ' || user_key || '-' || number
-FROM perks.gifts JOIN perks.batches ON batches.id = batch_id
+FROM gifts JOIN perks.batches ON batches.id = batch_id
 WHERE serial <@ revoked
-  AND NOT EXISTS (SELECT FROM perks.revocations WHERE revocations.user_key = gifts.user_key AND gift_number = number)
+  AND NOT EXISTS (SELECT FROM revocations WHERE revocations.user_key = gifts.user_key AND gift_number = number)
   AND NOT EXISTS (
       SELECT FROM perks.recalls JOIN perks.jobs ON jobs.id = job_id
       WHERE recalls.batch_id = gifts.batch_id AND ended_at IS NULL

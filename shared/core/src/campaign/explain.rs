@@ -81,17 +81,18 @@ struct Window {
 /// Why the user is outside the audience as it stands now, if they are.
 async fn mismatch(tx: &mut Session, audience: &Audience, user: &UserId) -> Result<Option<WhyNot>> {
     match audience {
-        Audience::Paid { paid_from, paid_through, min_total } => {
+        Audience::Paid { paid_from, paid_through, min_total, currency } => {
             let zone = tx.query(Clock::read()).await?.one::<Clock>()?.zone();
             let window = sql!(
                 "SELECT count(paid_at) AS payments, count(*) FILTER (WHERE status = 'PAID') AS paid,
-                        coalesce(sum(amount) FILTER (WHERE status = 'PAID'), 0)::bigint AS total
+                        coalesce(sum(amount) FILTER (WHERE status = 'PAID' AND ($4::text IS NULL OR currency = $4)), 0)::bigint AS total
                  FROM perks.users
                  LEFT JOIN perks.payments ON user_key = key AND paid_at >= $2 AND paid_at < $3
                  WHERE users.id = $1 GROUP BY key",
                 user.clone(),
                 paid_from.start(zone),
                 paid_through.end(zone),
+currency.clone(),
             );
             Ok(match tx.query(window).await?.optional()? {
                 None => Some(WhyNot::UnknownUser),
@@ -119,8 +120,9 @@ async fn mismatch(tx: &mut Session, audience: &Audience, user: &UserId) -> Resul
             {
                 return Ok(Some(WhyNot::NotInView));
             }
-            let mut member = view_ids(view).inside("SELECT FROM ({}) AS ids WHERE user_id = $1");
-            member.params.push(Box::new(user.clone()));
+            let mut ids = view_ids(view);
+            let user = ids.bind(user.clone());
+            let member = ids.inside(&format!("SELECT FROM ({{}}) AS ids WHERE user_id = {user}"));
             Ok(tx.query(member).await?.is_empty().then_some(WhyNot::NotInView))
         }
     }

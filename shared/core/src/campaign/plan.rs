@@ -1,4 +1,4 @@
-//! Registering a campaign, and editing one that has not started.
+//! Registering a campaign, and editing it.
 
 use std::fmt;
 use std::str::FromStr;
@@ -58,7 +58,10 @@ impl fmt::Display for Start {
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct CampaignIn {
+    /// For staff alone.
     pub name: Name,
+    /// The only name that its recipients see. Without it they see none.
+    pub title: Option<Name>,
     pub description: Option<Note>,
     pub audience: Audience,
     pub reward: Reward,
@@ -76,6 +79,9 @@ pub struct CampaignIn {
 #[serde(deny_unknown_fields)]
 pub struct CampaignEdit {
     pub name: Option<Name>,
+    /// This alone can also be changed after the campaign has started.
+    #[schema(value_type = Option<Name>)]
+    pub title: Option<Option<Name>>,
     #[schema(value_type = Option<Note>)]
     pub description: Option<Option<Note>>,
     pub audience: Option<Audience>,
@@ -84,6 +90,23 @@ pub struct CampaignEdit {
     pub scheduled_at: Option<Start>,
     #[schema(value_type = Option<Amount>)]
     pub max_targets: Option<Option<Amount>>,
+}
+
+impl CampaignEdit {
+    fn changes_only_the_title(&self) -> bool {
+        matches!(
+            self,
+            Self {
+                title: Some(_),
+                name: None,
+                description: None,
+                audience: None,
+                reward: None,
+                scheduled_at: None,
+                max_targets: None
+            }
+        )
+    }
 }
 
 pub async fn create(jobs: &Jobs, call: &Call, input: CampaignIn) -> Result<Campaign> {
@@ -96,9 +119,10 @@ pub async fn create(jobs: &Jobs, call: &Call, input: CampaignIn) -> Result<Campa
     let job = Job { max_targets, ..control::create(&mut tx, Kind::Grant, Some(due_at)).await? };
     tx.defer(control::replan(&job));
     let insert = sql!(
-        "INSERT INTO perks.campaigns (name, description, audience, reward, job_id, created_by)
-         VALUES ($1, $2, $3, $4, $5, $6) RETURNING id",
+        "INSERT INTO perks.campaigns (name, title, description, audience, reward, job_id, created_by)
+         VALUES ($1, $2, $3, $4, $5, $6, $7) RETURNING id",
         input.name.clone(),
+        input.title.clone(),
         input.description.clone(),
         Json(audience),
         Json(input.reward),
@@ -119,11 +143,16 @@ pub async fn edit(
 ) -> Result<Campaign> {
     let mut tx = jobs.db.begin_call(call);
     let job = lock_current_job(&mut tx, id).await?;
+    tx.defer(admin_log::entry(call, "campaign.edit", id, &edit));
+    if let Some(title) = edit.title.clone() {
+        tx.defer(sql!("UPDATE perks.campaigns SET title = $2 WHERE id = $1", id, title));
+    }
     let stored = record::read(&mut tx, id).await?;
-    if stored.status != Status::Reserved {
+    if edit.changes_only_the_title() {
+        return tx.finish(stored).await;
+    } else if stored.status != Status::Reserved {
         return Err(Refusal::CampaignStarted.into());
     }
-    tx.defer(admin_log::entry(call, "campaign.edit", id, &edit));
     let clock: Clock = tx.query(Clock::read()).await?.one()?;
 
     let audience = match edit.audience {

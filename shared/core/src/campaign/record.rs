@@ -44,7 +44,10 @@ pub struct Counts {
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Campaign {
     pub id: CampaignId,
+    /// For staff alone.
     pub name: String,
+    /// The only name that its recipients see.
+    pub title: Option<String>,
     pub description: Option<String>,
     pub audience: Audience,
     pub reward: Reward,
@@ -84,6 +87,7 @@ impl Campaign {
 struct Record {
     id: CampaignId,
     name: String,
+    title: Option<String>,
     description: Option<String>,
     audience: Json<Audience>,
     reward: Json<Reward>,
@@ -131,6 +135,7 @@ impl From<Record> for Campaign {
         Self {
             id: record.id,
             name: record.name,
+            title: record.title,
             description: record.description,
             audience: record.audience.0,
             reward: record.reward.0,

@@ -33,6 +33,7 @@ async fn plan(tx: &mut Session, job: JobId) -> Result<Plan> {
 
 pub async fn audience(tx: &mut Session, job: JobId) -> Result<Sql> {
     let plan = plan(tx, job).await?;
+    plan.audience.0.check_currency(tx, &plan.clock).await?;
     // A grant of points writes three rows for one of time, so fewer fit in a chunk.
     let members = plan.audience.0.members(&plan.clock);
     Ok(match plan.reward.0 {

@@ -9,5 +9,5 @@ SELECT key, version, closed, gift_count, paid_until, organization, free_from, fr
            WHERE user_key = key AND gift_count > 0 AND (free_micros > 0 OR batch_id IS NOT NULL)
        )) AS gifts
 FROM perks.users CROSS JOIN perks.clock
-LEFT JOIN perks.coupon_states ON folded = $2
+LEFT JOIN perks.typed_coupons ON typed_as = $2
 WHERE id = $1

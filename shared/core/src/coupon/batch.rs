@@ -9,26 +9,33 @@ use postgres_types::Json;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::db::{Session, sql};
+use crate::db::{Session, Sql, sql};
 use crate::gift::Reward;
 use crate::ids::BatchId;
 use crate::page::{Page, Paging};
 use crate::schema::LockSpace;
 use crate::settings::Clock;
 use crate::time::{Moment, Time};
-use crate::values::Name;
+use crate::values::{Name, Whole};
 use crate::{Call, Db, Error, Result, admin_log};
+
+pub type Cap = Whole<1, 1_000_000_000>;
 
 #[derive(Clone, Debug, FromRow, Serialize, Deserialize, ToSchema)]
 pub struct Batch {
     pub id: BatchId,
+    /// For staff alone.
     pub name: String,
+    /// The only name that those who redeem a code see.
+    pub title: Option<String>,
     #[from_row(from = "Json<Reward>")]
     pub reward: Reward,
     /// How many codes it has. Their serials run from 1 to this.
     pub count: i32,
     /// It has one code, for many users.
     pub shared: bool,
+    /// How many users can redeem its shared code.
+    pub max_redemptions: Option<i32>,
     pub prefix: String,
     /// The random characters in a generated code.
     pub length: i32,
@@ -42,6 +49,10 @@ pub struct Batch {
 }
 
 impl Batch {
+    pub(super) fn read(id: BatchId) -> Sql {
+        sql!("SELECT * FROM perks.batch_terms WHERE id = $1", id)
+    }
+
     /// A generated code in groups of four, for print. Any other stays as it was given.
     pub fn grouped(&self, code: &str) -> String {
         let drawn = code.strip_prefix(&self.prefix).map(|rest| rest.trim_start_matches('-'));
@@ -87,6 +98,10 @@ pub struct CountedBatch {
 #[serde(deny_unknown_fields)]
 pub struct BatchEdit {
     pub name: Option<Name>,
+    #[schema(value_type = Option<Name>)]
+    pub title: Option<Option<Name>>,
+    /// Of a shared code. It cannot go below the redemptions so far.
+    pub max_redemptions: Option<Cap>,
     #[schema(value_type = Option<Moment>)]
     pub valid_from: Option<Option<Moment>>,
     #[schema(value_type = Option<Moment>)]
@@ -100,8 +115,7 @@ pub struct DayCount {
 }
 
 pub async fn get(db: &Db, id: BatchId) -> Result<Batch> {
-    let batch = db.query(sql!("SELECT * FROM perks.batches WHERE id = $1", id)).await?;
-    batch.optional()?.ok_or(Error::NotFound("batch"))
+    db.query(Batch::read(id)).await?.optional()?.ok_or(Error::NotFound("batch"))
 }
 
 pub async fn counted(db: &Db, id: BatchId) -> Result<CountedBatch> {
@@ -112,7 +126,7 @@ pub async fn counted(db: &Db, id: BatchId) -> Result<CountedBatch> {
 
 /// Newest first.
 pub async fn list(db: &Db, paging: &Paging) -> Result<Page<Batch>> {
-    paging.newest_first(db, "batches", |batch: &Batch| batch.id.0).await
+    paging.newest_first(db, "batch_terms", |batch: &Batch| batch.id.0).await
 }
 
 /// The last 30 days in the business time zone, oldest first.
@@ -127,7 +141,7 @@ pub async fn redemptions_by_day(db: &Db) -> Result<Vec<DayCount>> {
          FROM today CROSS JOIN generate_series(0, 29) AS ago LEFT JOIN counted ON day = today - ago
          ORDER BY 1"
     );
-    db.scan(days).await?.all()
+    db.begin().query(days).await?.all()
 }
 
 pub async fn edit(db: &Db, call: &Call, id: BatchId, edit: BatchEdit) -> Result<Batch> {
@@ -140,16 +154,38 @@ pub async fn edit(db: &Db, call: &Call, id: BatchId, edit: BatchEdit) -> Result<
     check_window(from, until)?;
     hold_off_redemptions(&mut tx, id);
     tx.defer(admin_log::entry(call, "batch.edit", id, &edit));
-    let update = sql!(
-        "UPDATE perks.batches SET name = coalesce($2, name), valid_from = $3, valid_until = $4
-         WHERE id = $1 RETURNING *",
+    if let Some(cap) = edit.max_redemptions {
+        set_cap(&mut tx, &stored, cap).await?;
+    }
+    tx.defer(sql!(
+        "UPDATE perks.batches SET name = coalesce($2, name), title = $3, valid_from = $4, valid_until = $5
+         WHERE id = $1",
         id,
         edit.name,
+        edit.title.map_or(stored.title, |new| new.map(|title| title.to_string())),
         from,
         until,
-    );
-    let batch = tx.query(update).await?.one()?;
+    ));
+    let batch = tx.query(Batch::read(id)).await?.one()?;
     tx.finish(batch).await
+}
+
+async fn set_cap(tx: &mut Session, batch: &Batch, cap: Cap) -> Result<()> {
+    if !batch.shared {
+        return Err(Error::invalid("max_redemptions", "applies only to a shared code"));
+    }
+    let update = sql!(
+        "UPDATE perks.coupons SET max_redemptions = greatest($2, redeemed)
+         WHERE batch_id = $1 AND serial = 1 RETURNING redeemed",
+        batch.id,
+        cap.get() as i32,
+    );
+    let redeemed: i32 = tx.query(update).await?.value()?;
+    if i64::from(redeemed) > cap.get() {
+        let problem = format!("must not be below the {redeemed} redemptions so far");
+        return Err(Error::invalid("max_redemptions", problem));
+    }
+    Ok(())
 }
 
 pub(super) fn check_window(from: Option<Time>, until: Option<Time>) -> Result<()> {
@@ -161,8 +197,8 @@ pub(super) fn check_window(from: Option<Time>, until: Option<Time>) -> Result<()
 
 /// Keeps out others who would change the batch. Its codes go on being redeemed.
 pub(super) async fn lock(tx: &mut Session, id: BatchId) -> Result<(Batch, Clock)> {
-    let batch = sql!("SELECT * FROM perks.batches WHERE id = $1 FOR NO KEY UPDATE", id);
-    let [batch, clock] = tx.flight([batch, Clock::read()]).await?;
+    tx.defer(sql!("SELECT FROM perks.batches WHERE id = $1 FOR NO KEY UPDATE", id));
+    let [batch, clock] = tx.flight([Batch::read(id), Clock::read()]).await?;
     Ok((batch.optional()?.ok_or(Error::NotFound("batch"))?, clock.one()?))
 }
 

@@ -3,17 +3,20 @@
 use chrono::{DateTime, Utc};
 use postgres_from_row::FromRow;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 use utoipa::ToSchema;
 
 use super::batch::{self, Batch};
 use super::recall::Recall;
+use super::rules::LOOKUP_MISSES;
 use super::{Code, Refusal};
 use crate::db::{Session, sql};
 use crate::gift::Gift;
 use crate::ids::BatchId;
 use crate::keys::{Permission, Role};
 use crate::page::{Page, Paging};
-use crate::{Call, Db, Result};
+use crate::settings::Clock;
+use crate::{Call, Db, Error, Result, admin_log};
 
 /// Shown with a code; the rest of a shared code's are in its users' histories.
 const REDEMPTIONS_SHOWN: i64 = 100;
@@ -107,38 +110,50 @@ pub async fn list(
     paging: &Paging,
 ) -> Result<Page<Coupon>> {
     batch::get(db, id).await?;
-    let mut tx = db.begin();
+    if sight == Sight::All {
+        admin_log::record_reading(db, &call.actor, "codes.read", id).await?;
+    }
     let codes = sql!(
         "SELECT * FROM perks.coupon_states WHERE batch_id = $1 AND serial > $2 ORDER BY serial LIMIT $3",
         id,
         paging.after()?.unwrap_or(0_i32),
         paging.fetch(),
     );
-    let page = paging.page(tx.query(codes).await?.all()?, |state: &State| state.serial);
-    if sight == Sight::All {
-        // One entry for a reading, however many pages it has.
-        tx.defer(sql!(
-            "INSERT INTO perks.admin_log (actor, action, subject, detail)
-             SELECT $1, 'codes.read', $2, '{}' WHERE NOT EXISTS (
-                 SELECT FROM (SELECT * FROM perks.admin_log ORDER BY id DESC LIMIT 10) AS latest
-                 WHERE (actor, action, subject) = ($1::text, 'codes.read', $2::text)
-                   AND at > perks.now() - interval '1 minute'
-             )",
-            call.actor.clone(),
-            id.to_string(),
-        ));
-    }
-    tx.commit().await?;
+    let page = paging.page(db.begin().query(codes).await?.all()?, |state: &State| state.serial);
     Ok(page.map(|state| state.shown(sight)))
 }
 
-pub async fn look_up(db: &Db, sight: Sight, code: &Code) -> Result<CouponDetail> {
-    describe(&mut db.begin(), sight, code).await
+/// Every look-up is logged, and a key's misses are limited, so that staff cannot guess at codes.
+pub async fn look_up(db: &Db, call: &Call, sight: Sight, code: &Code) -> Result<CouponDetail> {
+    let mut tx = db.begin();
+    let earlier = sql!(
+        "SELECT lookup_misses FROM perks.api_keys WHERE name = $1 FOR NO KEY UPDATE",
+        call.actor.clone(),
+    );
+    let [earlier, clock] = tx.flight([earlier, Clock::read()]).await?;
+    let with_this_miss = LOOKUP_MISSES.count(earlier.value()?, clock.one::<Clock>()?.now)?;
+    let found = describe(&mut tx, sight, code).await;
+    let (batch, detail) = match &found {
+        Ok(CouponDetail { coupon, .. }) => {
+            (coupon.batch_id.to_string(), json!({ "found": true, "serial": coupon.serial }))
+        }
+        Err(Error::Coupon(Refusal::CouponNotFound)) => {
+            tx.defer(sql!(
+                "UPDATE perks.api_keys SET lookup_misses = $2 WHERE name = $1",
+                call.actor.clone(),
+                with_this_miss,
+            ));
+            (String::new(), json!({ "found": false }))
+        }
+        Err(_) => return found,
+    };
+    tx.defer(admin_log::entry(call, "code.lookup", batch, &detail));
+    tx.commit().await.and(found)
 }
 
 pub(super) async fn find(tx: &mut Session, code: &Code) -> Result<State> {
     let alike = tx
-        .query(sql!("SELECT * FROM perks.coupon_states WHERE folded = $1", code.folded()))
+        .query(sql!("SELECT * FROM perks.typed_coupons WHERE typed_as = $1", code.folded()))
         .await?;
     Ok(code.pick(alike.all()?, |state: &State| &state.spelling).ok_or(Refusal::CouponNotFound)?)
 }
@@ -147,7 +162,7 @@ pub(super) async fn describe(tx: &mut Session, sight: Sight, code: &Code) -> Res
     let coupon = find(tx, code).await?.shown(sight);
     let [batch, gifts, recalls] = tx
         .flight([
-            sql!("SELECT * FROM perks.batches WHERE id = $1", coupon.batch_id),
+            Batch::read(coupon.batch_id),
             Gift::of_code(coupon.batch_id, coupon.serial, REDEMPTIONS_SHOWN),
             sql!(
                 "SELECT * FROM perks.recalls

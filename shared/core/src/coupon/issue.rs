@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use utoipa::ToSchema;
 
-use super::batch::{self, Batch};
+use super::batch::{self, Batch, Cap};
 use super::{Code, Refusal, code};
 use crate::db::{Session, sql};
 use crate::gift::Reward;
@@ -29,13 +29,15 @@ const REDRAWS: usize = 10;
 pub type Count = Whole<0, { limits::CODES_PER_REQUEST }>;
 pub type MoreCount = Whole<1, { limits::CODES_PER_REQUEST }>;
 pub type Length = Whole<4, 24>;
-pub type Cap = Whole<1, 1_000_000_000>;
 
 /// Give `count` for single-use codes, or `code` and `max_redemptions` for one shared code.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct BatchIn {
+    /// For staff alone.
     pub name: Name,
+    /// The only name that those who redeem a code see. Without it they see none.
+    pub title: Option<Name>,
     pub reward: Reward,
     /// 0 makes an empty batch, to import codes into.
     pub count: Option<Count>,
@@ -48,7 +50,7 @@ pub struct BatchIn {
     pub valid_from: Option<Moment>,
     /// A bare date includes that day.
     pub valid_until: Option<Moment>,
-    /// How many of the batch's codes one user may redeem; 1 unless given.
+    /// How many of the batch's codes one user may redeem; 1 unless given. A shared code gives once.
     pub per_user_limit: Option<Cap>,
     /// Queue free time for those who are paying, instead of refusing them.
     pub allow_subscribers: Option<bool>,
@@ -68,6 +70,9 @@ impl BatchIn {
             (Some(_), None) => ("max_redemptions", "is required"),
             (Some(code), _) if code.spelling().chars().count() < SHORTEST_SHARED_CODE => {
                 ("code", "must have at least 4 characters")
+            }
+            (Some(_), _) if self.per_user_limit.is_some_and(|limit| limit.get() > 1) => {
+                ("per_user_limit", "must be 1 for a shared code, which each user can redeem once")
             }
             (None, Some(_)) => ("max_redemptions", "goes only with code"),
             (None, None) if self.count.is_none() => ("count", "is required"),
@@ -89,10 +94,10 @@ impl BatchIn {
 }
 
 pub async fn create(db: &Db, call: &Call, input: BatchIn) -> Result<Batch> {
-    input.check_shape()?;
-    let (prefix, count) = (input.prefix()?, input.count.map_or(0, Count::get));
     let mut tx = db.begin_call(call);
     let clock: Clock = tx.query(Clock::read()).await?.one()?;
+    input.check_shape()?;
+    let (prefix, count) = (input.prefix()?, input.count.map_or(0, Count::get));
     let from = input.valid_from.map(|from| from.start(clock.zone()));
     let until = input.valid_until.map(|until| until.end(clock.zone()));
     batch::check_window(from, until)?;
@@ -107,8 +112,8 @@ pub async fn create(db: &Db, call: &Call, input: BatchIn) -> Result<Batch> {
     let insert = sql!(
         "INSERT INTO perks.batches (
              name, reward, valid_from, valid_until, per_user_limit, allow_subscribers, shared,
-             prefix, folded_prefix, length, created_by
-         ) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11) RETURNING *",
+             prefix, folded_prefix, length, created_by, title
+         ) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12) RETURNING id",
         input.name.clone(),
         Json(input.reward),
         from,
@@ -120,8 +125,10 @@ pub async fn create(db: &Db, call: &Call, input: BatchIn) -> Result<Batch> {
         code::fold(&prefix),
         length,
         call.actor.clone(),
+        input.title.clone(),
     );
-    let batch: Batch = tx.query(insert).await?.one()?;
+    let id = tx.query(insert).await?.value()?;
+    let batch: Batch = tx.query(Batch::read(id)).await?.one()?;
     let batch = match input.code.as_ref().zip(input.max_redemptions) {
         Some((code, cap)) => add_shared(&mut tx, batch.id, code, cap).await?,
         None => add_drawn(&mut tx, &batch, count).await?,
@@ -205,6 +212,13 @@ async fn draw_codes(tx: &mut Session, batch: &Batch, mut serials: Vec<i32>) -> R
 }
 
 async fn add_shared(tx: &mut Session, id: BatchId, code: &Code, cap: Cap) -> Result<Batch> {
+    // A shared code that was recalled before anybody redeemed it gives way, and is never found again.
+    tx.defer(sql!(
+        "UPDATE perks.coupons SET folded = '', spelling = batch_id::text
+         WHERE folded = $1 AND redeemed = 0
+             AND (SELECT shared AND serial <@ disabled FROM perks.batches WHERE id = batch_id)",
+        code.folded(),
+    ));
     let insert = sql!(
         "INSERT INTO perks.coupons (batch_id, serial, code, spelling, folded, max_redemptions)
          SELECT $1, 1, $2, $3, $4, $5 WHERE NOT EXISTS (SELECT FROM perks.coupons WHERE folded = $4)
@@ -222,7 +236,6 @@ async fn add_shared(tx: &mut Session, id: BatchId, code: &Code, cap: Cap) -> Res
 }
 
 pub(super) async fn grow(tx: &mut Session, id: BatchId, by: i32) -> Result<Batch> {
-    tx.query(sql!("UPDATE perks.batches SET count = count + $2 WHERE id = $1 RETURNING *", id, by))
-        .await?
-        .one()
+    tx.defer(sql!("UPDATE perks.batches SET count = count + $2 WHERE id = $1", id, by));
+    tx.query(Batch::read(id)).await?.one()
 }

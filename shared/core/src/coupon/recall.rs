@@ -128,7 +128,7 @@ pub async fn recall_batch(
 /// A single-use code loses its benefit in this same transaction, and a shared one through a job.
 pub async fn recall_code(jobs: &Jobs, call: &Call, input: &CodeRecallIn) -> Result<CouponDetail> {
     if input.dry_run == Some(true) {
-        return codes::look_up(&jobs.db, Sight::All, &input.code).await;
+        return codes::look_up(&jobs.db, call, Sight::All, &input.code).await;
     }
     retrying(|| async {
         let mut tx = jobs.db.begin_call(call);

@@ -3,9 +3,10 @@
 use postgres_from_row::FromRow;
 use postgres_types::Json;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 use utoipa::ToSchema;
 
-use super::rules::{Offer, Verdict, count_attempt};
+use super::rules::{Offer, REDEEM_ATTEMPTS, Verdict};
 use super::{Code, Refusal};
 use crate::access::{Access, Holdings, Queued, Standing, Tier};
 use crate::db::{Rows, Session, Sql, retrying, sql};
@@ -17,7 +18,7 @@ use crate::settings::Clock;
 use crate::time::Time;
 use crate::user::{self, User};
 use crate::values::UserId;
-use crate::{Call, Db, Error, Result};
+use crate::{Call, Db, Error, Result, admin_log};
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -71,12 +72,9 @@ fn reply(
 }
 
 pub async fn redeem(db: &Db, call: &Call, user: &UserId, code: &Code) -> Result<Redeemed> {
-    match redeem_quickly(db, call, user, code).await {
-        Ok(Some(redeemed)) => Ok(redeemed),
-        Ok(None) | Err(Error::Contended(_)) => {
-            retrying(|| redeem_locked(db, call, user, code)).await
-        }
-        Err(error) => Err(error),
+    match redeem_quickly(db, call, user, code).await? {
+        Some(redeemed) => Ok(redeemed),
+        None => retrying(|| redeem_locked(db, call, user, code)).await,
     }
 }
 
@@ -94,7 +92,7 @@ async fn redeem_quickly(
     else {
         return Ok(None);
     };
-    let Ok(attempts) = count_attempt(redeem_attempts, clock.now) else { return Ok(None) };
+    let Ok(attempts) = REDEEM_ATTEMPTS.count(redeem_attempts, clock.now) else { return Ok(None) };
     let grants_time = |offer: &Offer| {
         !offer.reward.0.is_points()
             && offer.judge(&user.access, &holdings, clock.now) == Ok(Verdict::Grant)
@@ -124,9 +122,14 @@ async fn redeem_quickly(
         call.idempotency.map(|key| key.request_hash),
         serde_json::to_string(&redeemed)?,
         LockSpace::Batch as i32,
+        call.idempotency.and_then(|key| key.holder),
+        call.by_staff.then(|| call.actor.clone()),
     );
-    let written = session.query(write).await?;
-    Ok(Some(redeemed).filter(|_| !written.is_empty()))
+    match session.query(write).await {
+        Ok(written) => Ok(Some(redeemed).filter(|_| !written.is_empty())),
+        Err(Error::Contended(_)) => Ok(None),
+        Err(error) => Err(error),
+    }
 }
 
 async fn redeem_locked(db: &Db, call: &Call, id: &UserId, code: &Code) -> Result<Redeemed> {
@@ -147,7 +150,7 @@ async fn redeem_locked(db: &Db, call: &Call, id: &UserId, code: &Code) -> Result
         .await?;
     let locked: Vec<BatchId> = locked.values()?;
     let applicant: Applicant = rows.one()?;
-    let attempts = count_attempt(applicant.redeem_attempts.clone(), applicant.clock.now)?;
+    let attempts = REDEEM_ATTEMPTS.count(applicant.redeem_attempts.clone(), applicant.clock.now)?;
     tx.defer(sql!(
         "UPDATE perks.users SET version = version + 1, redeem_attempts = $2 WHERE key = $1",
         applicant.user.key,
@@ -155,12 +158,17 @@ async fn redeem_locked(db: &Db, call: &Call, id: &UserId, code: &Code) -> Result
     ));
 
     let offer = offer(&rows, code)?.filter(|offer| locked.contains(&offer.batch_id));
+    let coupon =
+        offer.as_ref().map(|offer| json!({ "batch_id": offer.batch_id, "serial": offer.serial }));
     match grant(&mut tx, applicant, offer).await {
-        Ok(redeemed) => tx.finish(redeemed).await,
-        // A refusal commits too, for the attempt that it counted.
-        Err(refusal @ (Error::Coupon(_) | Error::Gift(_) | Error::Migration(_))) => {
-            tx.commit().await.and(Err(refusal))
+        Ok(redeemed) => {
+            tx.defer(admin_log::if_by_staff(call, "coupon.redeem", id, &coupon));
+            tx.finish(redeemed).await
         }
+        // A refusal commits too, for the attempt that it counted.
+        Err(
+            refusal @ (Error::Coupon(_) | Error::Gift(_) | Error::Migration(_) | Error::Points(_)),
+        ) => tx.commit().await.and(Err(refusal)),
         Err(error) => Err(error),
     }
 }

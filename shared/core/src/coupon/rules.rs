@@ -11,8 +11,6 @@ use crate::ids::BatchId;
 use crate::limits;
 use crate::time::Time;
 
-const RATE_WINDOW: TimeDelta = TimeDelta::minutes(1);
-
 /// A code and its batch.
 #[derive(FromRow)]
 pub(super) struct Offer {
@@ -63,15 +61,28 @@ impl Offer {
     }
 }
 
-/// The user's attempts of the last minute, with this one. One that is turned away does not count,
-/// so waiting always helps.
-pub(super) fn count_attempt(earlier: Option<Vec<Time>>, now: Time) -> Result<Vec<Time>, Refusal> {
-    let mut recent = earlier.unwrap_or_default();
-    recent.retain(|&at| now - at < RATE_WINDOW);
-    if recent.len() >= limits::ATTEMPTS_PER_MINUTE {
-        let wait = (recent[0] + RATE_WINDOW - now).as_seconds_f64();
-        return Err(Refusal::TooManyAttempts { retry_after_seconds: wait.ceil() as u32 });
+/// So many attempts within a time.
+pub(super) struct RateLimit {
+    most: usize,
+    window: TimeDelta,
+}
+
+pub(super) const REDEEM_ATTEMPTS: RateLimit =
+    RateLimit { most: limits::ATTEMPTS_PER_MINUTE, window: TimeDelta::minutes(1) };
+pub(super) const LOOKUP_MISSES: RateLimit =
+    RateLimit { most: limits::LOOKUP_MISSES_PER_HOUR, window: TimeDelta::hours(1) };
+
+impl RateLimit {
+    /// The attempts within the window, with this one. One that is turned away does not count, so
+    /// waiting always helps.
+    pub fn count(&self, earlier: Option<Vec<Time>>, now: Time) -> Result<Vec<Time>, Refusal> {
+        let mut recent = earlier.unwrap_or_default();
+        recent.retain(|&at| now - at < self.window);
+        if recent.len() >= self.most {
+            let wait = (recent[0] + self.window - now).as_seconds_f64();
+            return Err(Refusal::TooManyAttempts { retry_after_seconds: wait.ceil() as u32 });
+        }
+        recent.push(now);
+        Ok(recent)
     }
-    recent.push(now);
-    Ok(recent)
 }

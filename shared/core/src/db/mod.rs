@@ -9,23 +9,27 @@ mod statement;
 use std::sync::Arc;
 use std::time::Duration;
 
-use deadpool_postgres::{Manager, ManagerConfig, Pool, Runtime};
+use deadpool_postgres::{Manager, ManagerConfig, Object, Pool, Runtime};
 
 use self::connect::Connector;
 pub use self::connect::{Login, Password};
-use self::planning::{BEGIN_KEYED, BEGIN_SCAN};
+pub use self::planning::BEGIN_KEYED;
+use self::planning::BEGIN_SCAN;
 pub(crate) use self::session::Session;
 pub(crate) use self::statement::{Rows, Sql, column, sql};
+use crate::error::with_causes;
 use crate::{Call, Error, Result};
 
 /// A waking database answers in 15 to 30 s; a caller is told to come back rather than kept waiting.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(8);
-const POOL_WAIT: Duration = Duration::from_secs(20);
+const POOL_WAIT: Duration = Duration::from_secs(10);
 const CONTENDED_TRIES: u32 = 12;
 
 #[derive(Clone)]
 pub struct Db {
     pool: Pool,
+    /// How long it goes on trying to connect.
+    patience: Duration,
 }
 
 impl Db {
@@ -41,16 +45,33 @@ impl Db {
                 .wait_timeout(Some(POOL_WAIT))
                 .build()
                 .map_err(|error| Error::Internal(error.to_string()))?;
-        Ok(Self { pool })
+        Ok(Self { pool, patience: Duration::ZERO })
     }
 
     pub fn from_url(url: &str, max_connections: usize) -> Result<Self> {
         Self::new(Login::from_url(url)?, max_connections)
     }
 
+    /// For work that nobody is waiting on, which should outwait a database that is waking.
+    pub fn with_patience(self, patience: Duration) -> Self {
+        Self { patience, ..self }
+    }
+
+    async fn connection(&self) -> Result<Object> {
+        let give_up_at = tokio::time::Instant::now() + self.patience;
+        loop {
+            match self.pool.get().await {
+                Err(_) if tokio::time::Instant::now() < give_up_at => {
+                    tokio::time::sleep(Duration::from_secs(1)).await;
+                }
+                outcome => return outcome.map_err(|error| Error::Unavailable(with_causes(&error))),
+            }
+        }
+    }
+
     /// Statements that each commit by themselves. The first may be sent twice, so it must bear that.
     pub(crate) fn session(&self) -> Session {
-        Session::new(self.pool.clone(), None, None)
+        Session::new(self, None, None)
     }
 
     /// One statement, in one round trip.
@@ -64,17 +85,24 @@ impl Db {
     }
 
     pub(crate) fn begin(&self) -> Session {
-        Session::new(self.pool.clone(), Some(BEGIN_KEYED), None)
+        Session::new(self, Some(BEGIN_KEYED), None)
     }
 
     pub(crate) fn begin_scan(&self) -> Session {
-        Session::new(self.pool.clone(), Some(BEGIN_SCAN), None)
+        Session::new(self, Some(BEGIN_SCAN), None)
+    }
+
+    /// For reading whole tables a range of keys at a time.
+    pub(crate) fn begin_in_ranges(&self) -> Session {
+        let mut tx = self.begin_scan();
+        tx.defer(Sql::script("SET LOCAL enable_seqscan = off"));
+        tx
     }
 
     /// A transaction for a caller's write. If the call is a repeat, its first statement fails with
     /// [`Error::Replayed`].
     pub(crate) fn begin_call(&self, call: &Call) -> Session {
-        Session::new(self.pool.clone(), Some(BEGIN_KEYED), call.idempotency)
+        Session::new(self, Some(BEGIN_KEYED), call.idempotency)
     }
 }
 

@@ -3,7 +3,7 @@
 use std::task::Poll;
 
 use deadpool_postgres::Object;
-use futures_util::future::join_all;
+use futures_util::future::{join_all, try_join_all};
 use futures_util::{FutureExt, poll};
 use postgres_types::ToSql;
 use tokio_postgres::Statement;
@@ -11,14 +11,11 @@ use tokio_postgres::Statement;
 use super::{Rows, Sql};
 use crate::Result;
 
-/// The replies, up to and including the first failure.
-pub async fn pipeline(client: &Object, statements: &[Sql]) -> Vec<Result<Rows>> {
+/// The replies, up to and including the first failure. Nothing is run unless all can be prepared.
+pub async fn pipeline(client: &Object, statements: &[Sql]) -> Result<Vec<Result<Rows>>> {
     // All are prepared before any is sent, or a cached statement would overtake a new one.
-    let prepared = join_all(statements.iter().map(|statement| prepare(client, statement))).await;
-    let prepared = match prepared.into_iter().collect::<Result<Vec<_>>>() {
-        Ok(prepared) => prepared,
-        Err(error) => return vec![Err(error)],
-    };
+    let prepared =
+        try_join_all(statements.iter().map(|statement| prepare(client, statement))).await?;
 
     let mut sent = Vec::with_capacity(statements.len());
     for (statement, prepared) in statements.iter().zip(&prepared) {
@@ -38,7 +35,7 @@ pub async fn pipeline(client: &Object, statements: &[Sql]) -> Vec<Result<Rows>> 
     if let Some(failed) = replies.iter().position(Result::is_err) {
         replies.truncate(failed + 1);
     }
-    replies
+    Ok(replies)
 }
 
 async fn prepare(client: &Object, statement: &Sql) -> Result<Option<Statement>> {

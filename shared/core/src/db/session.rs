@@ -5,19 +5,18 @@
 
 use std::time::Instant;
 
-use deadpool_postgres::{Object, Pool};
+use deadpool_postgres::Object;
 use futures_util::FutureExt;
 use serde::Serialize;
 
 use super::pipeline::pipeline;
 use super::planning::{BEGIN_SCAN, REPLAN, SLOW_FLIGHT};
-use super::{Rows, Sql};
+use super::{Db, Rows, Sql};
 use crate::call::Idempotency;
-use crate::error::with_causes;
 use crate::{Error, Result};
 
 pub(crate) struct Session {
-    pool: Pool,
+    db: Db,
     client: Option<Object>,
     deferred: Vec<Sql>,
     idempotency: Option<Idempotency>,
@@ -29,7 +28,7 @@ pub(crate) struct Session {
 
 impl Session {
     pub(super) fn new(
-        pool: Pool,
+        db: &Db,
         begin: Option<&'static str>,
         idempotency: Option<Idempotency>,
     ) -> Self {
@@ -37,7 +36,7 @@ impl Session {
         deferred.extend(idempotency.iter().flat_map(|key| [key.lock(), key.look_up()]));
         let in_transaction = begin.is_some();
         Self {
-            pool,
+            db: db.clone(),
             client: None,
             deferred,
             idempotency,
@@ -61,8 +60,8 @@ impl Session {
     }
 
     /// Holds a statement back for the next flight. If it fails, so does that flight.
-    pub fn defer(&mut self, statement: Sql) {
-        self.deferred.push(statement);
+    pub fn defer(&mut self, statement: impl Into<Option<Sql>>) {
+        self.deferred.extend(statement.into());
     }
 
     pub async fn query(&mut self, statement: Sql) -> Result<Rows> {
@@ -82,15 +81,14 @@ impl Session {
         let mut replies = self.send(&all).await?;
         if first_flight && self.client.is_none() {
             // The connection died while it was idle, and its neighbours will have too.
-            self.pool.retain(|_, _| false);
+            self.db.pool.retain(|_, _| false);
             replies = self.send(&all).await?;
         }
         if first_flight
-            && let Some(idempotency) = self.idempotency
-            && let Some(Ok(looked_up)) = replies.get(2)
-            && let Some(recorded) = looked_up.optional()?
+            && let Some(idempotency) = &mut self.idempotency
+            && let Some(Ok(earlier)) = replies.get(2)
         {
-            idempotency.check(recorded)?;
+            idempotency.check(earlier.all()?)?;
         }
 
         let mut rows = replies.into_iter().collect::<Result<Vec<_>>>()?;
@@ -99,10 +97,7 @@ impl Session {
     }
 
     pub async fn commit(mut self) -> Result<()> {
-        if !self.started {
-            // A first flight may be sent twice, so it must never hold the commit.
-            self.flight([]).await?;
-        }
+        self.start().await?;
         self.query(Sql::script("COMMIT")).await?;
         self.in_transaction = false;
         Ok(())
@@ -110,6 +105,7 @@ impl Session {
 
     /// Commits a caller's write together with the reply that a repeat of it will get.
     pub async fn finish<T: Serialize>(mut self, reply: T) -> Result<T> {
+        self.start().await?;
         if let Some(idempotency) = self.idempotency {
             self.defer(idempotency.record(serde_json::to_string(&reply)?));
         }
@@ -117,12 +113,15 @@ impl Session {
         Ok(reply)
     }
 
+    /// A first flight may be sent twice, so it must never hold the commit.
+    async fn start(&mut self) -> Result<()> {
+        if self.started { Ok(()) } else { self.flight([]).await.map(drop) }
+    }
+
     async fn send(&mut self, statements: &[Sql]) -> Result<Vec<Result<Rows>>> {
         let client = match self.client.take() {
             Some(client) => client,
-            None => {
-                self.pool.get().await.map_err(|error| Error::Unavailable(with_causes(&error)))?
-            }
+            None => self.db.connection().await?,
         };
         let client = self.client.insert(client);
         self.in_flight = true;
@@ -130,10 +129,20 @@ impl Session {
         let replies = pipeline(client, statements).await;
         self.was_slow |= sent_at.elapsed() > SLOW_FLIGHT;
         self.in_flight = false;
-        if matches!(replies.last(), Some(Err(Error::Unavailable(_)))) {
-            self.discard_connection();
+        match replies {
+            // Other statements of the flight may still be queueing for that same lock.
+            Err(error @ Error::Contended(_)) => {
+                self.discard_connection();
+                Err(error)
+            }
+            replies => {
+                let replies = replies.unwrap_or_else(|error| vec![Err(error)]);
+                if matches!(replies.last(), Some(Err(Error::Unavailable(_)))) {
+                    self.discard_connection();
+                }
+                Ok(replies)
+            }
         }
-        Ok(replies)
     }
 
     fn discard_connection(&mut self) {

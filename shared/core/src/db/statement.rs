@@ -20,6 +20,12 @@ impl Sql {
         Self { text: text.into(), params: Vec::new(), is_script: true }
     }
 
+    /// Adds a parameter, and returns what an outer query calls it.
+    pub fn bind(&mut self, value: impl ToSql + Send + Sync + 'static) -> String {
+        self.params.push(Box::new(value));
+        format!("${}", self.params.len())
+    }
+
     /// Puts this query inside another, at `{}`.
     pub fn inside(self, outer: &str) -> Self {
         Self { text: outer.replacen("{}", &self.text, 1).into(), ..self }

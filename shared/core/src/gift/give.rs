@@ -66,7 +66,7 @@ pub(crate) async fn give(
     origin: Origin,
 ) -> Result<(Vec<Given>, Vec<(UserKey, Error)>)> {
     // Asked once for all, so that a reward that cannot be given now refuses the call and not each user.
-    let lots = reward.points(clock)?.map_or(Lots::Untouched, |_| Lots::None);
+    let lots = reward.points(clock)?.map_or(Lots::Untouched, |_| Lots::NearLimit);
     let mut wallets = load::open(tx, clock, users, lots).await?;
     let (mut gifts, mut refused) = (Vec::with_capacity(wallets.len()), Vec::new());
     wallets.retain_mut(|wallet| {

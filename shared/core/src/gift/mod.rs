@@ -7,7 +7,7 @@ mod reward;
 
 pub use self::give::{GiftIn, give_one};
 pub(crate) use self::give::{Given, Origin, give, give_single, give_to};
-pub use self::record::{Gift, GiftId, OwnGift, Revocation, Source, get, own};
+pub use self::record::{Gift, GiftId, OwnGift, Revocation, Source, get, own, with_seconds_left};
 pub use self::revoke::revoke_one;
 pub(crate) use self::revoke::{Revoker, Target, revoke};
 pub use self::reward::Reward;

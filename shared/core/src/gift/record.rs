@@ -71,8 +71,10 @@ pub struct Gift {
     /// The coupon that it was redeemed for.
     pub batch_id: Option<BatchId>,
     pub serial: Option<i32>,
-    /// The name of the campaign or the batch.
+    /// The name of the campaign or the batch, for staff.
     pub name: Option<String>,
+    /// Its title, which the user sees.
+    pub title: Option<String>,
     pub reward: Reward,
     /// The free time that the reward came to.
     pub seconds: i64,
@@ -102,6 +104,7 @@ pub struct Revocation {
 pub struct OwnGift {
     pub id: GiftId,
     pub source: Source,
+    /// The title of its campaign or batch, if that has one.
     pub name: Option<String>,
     pub reward: Reward,
     pub given_at: DateTime<Utc>,
@@ -119,6 +122,7 @@ struct Record {
     batch_id: Option<BatchId>,
     serial: Option<i32>,
     name: Option<String>,
+    title: Option<String>,
     reward: Json<Reward>,
     length_micros: i64,
     given_at: Time,
@@ -148,6 +152,7 @@ impl From<Record> for Gift {
             batch_id: record.batch_id,
             serial: record.serial,
             name: record.name,
+            title: record.title,
             reward: record.reward.0,
             seconds: record.length_micros / MICROS_PER_SECOND,
             lot_id: record.lot_number,
@@ -199,10 +204,28 @@ pub async fn get(db: &Db, id: GiftId) -> Result<Gift> {
 
 /// A user's own gifts, newest first.
 pub async fn own(db: &Db, user: &UserId, paging: &Paging) -> Result<Page<OwnGift>> {
+    Ok(with_seconds_left(db, user, paging).await?.map(|(gift, seconds_left)| OwnGift {
+        id: gift.id,
+        source: gift.source,
+        name: gift.title,
+        reward: gift.reward,
+        given_at: gift.given_at,
+        seconds_left,
+        revoked: gift.revoked.is_some(),
+    }))
+}
+
+/// A user's gifts, newest first, each with its free time that is running or waiting.
+pub async fn with_seconds_left(
+    db: &Db,
+    user: &UserId,
+    paging: &Paging,
+) -> Result<Page<(Gift, i64)>> {
     let gifts = sql!(
         concat!(
             include_str!("record.sql"),
-            "WHERE users.id = $1 AND gifts.number < $2 ORDER BY gifts.number DESC LIMIT $3",
+            "WHERE gifts.user_key = (SELECT key FROM perks.users WHERE id = $1) AND gifts.number < $2
+             ORDER BY gifts.number DESC LIMIT $3",
         ),
         user.clone(),
         paging.after()?.unwrap_or(i32::MAX),
@@ -215,14 +238,6 @@ pub async fn own(db: &Db, user: &UserId, paging: &Paging) -> Result<Page<OwnGift
     });
     Ok(paging.page(Gift::all(&gifts)?, |gift| gift.id.number).map(|gift| {
         let micros_left = left.iter().find(|(number, _)| *number == gift.id.number);
-        OwnGift {
-            id: gift.id,
-            source: gift.source,
-            name: gift.name,
-            reward: gift.reward,
-            given_at: gift.given_at,
-            seconds_left: micros_left.map_or(0, |(_, micros)| micros / MICROS_PER_SECOND),
-            revoked: gift.revoked.is_some(),
-        }
+        (gift, micros_left.map_or(0, |(_, micros)| micros / MICROS_PER_SECOND))
     }))
 }

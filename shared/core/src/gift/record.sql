@@ -1,12 +1,14 @@
 -- Gifts with where they came from and their revocation, for the caller to filter.
-SELECT gifts.user_key, gifts.number, users.id AS user_id, gifts.campaign_id,
-       gifts.batch_id, gifts.serial, coalesce(campaigns.name, batches.name) AS name,
-       gifts.reward, gifts.length_micros, gifts.given_at, gifts.access_before, gifts.access_after,
-       coalesce(gifts.actor, campaigns.created_by) AS actor, gifts.reason,
-       revoked_at, revocations.actor AS revoked_by, revocations.reason AS revoke_reason,
-       removed_micros, removed_points, gifts.lot_number
+SELECT gifts.user_key, gifts.number, (SELECT id FROM perks.users WHERE key = gifts.user_key) AS user_id,
+    gifts.campaign_id, gifts.batch_id, gifts.serial,
+    coalesce(campaign.name, batch.name) AS name, coalesce(campaign.title, batch.title) AS title,
+    gifts.reward, gifts.length_micros, gifts.given_at, gifts.access_before, gifts.access_after,
+    coalesce(gifts.actor, campaign.created_by) AS actor, gifts.reason,
+    revoked_at, revocation.actor AS revoked_by, revocation.reason AS revoke_reason,
+    removed_micros, removed_points, gifts.lot_number
 FROM perks.gifts
-JOIN perks.users ON users.key = gifts.user_key
-LEFT JOIN perks.campaigns ON campaigns.id = gifts.campaign_id
-LEFT JOIN perks.batches ON batches.id = gifts.batch_id
-LEFT JOIN perks.revocations ON revocations.user_key = gifts.user_key AND gift_number = gifts.number
+LEFT JOIN LATERAL (SELECT * FROM perks.campaigns WHERE id = campaign_id OFFSET 0) AS campaign ON true
+LEFT JOIN LATERAL (SELECT * FROM perks.batches WHERE id = batch_id OFFSET 0) AS batch ON true
+LEFT JOIN LATERAL (
+    SELECT * FROM perks.revocations WHERE user_key = gifts.user_key AND gift_number = number OFFSET 0
+) AS revocation ON true

@@ -13,6 +13,9 @@ use crate::schema::LockSpace;
 use crate::time::Time;
 use crate::{Call, Error, Result, limits};
 
+/// How long a call that stops codes or grants waits for its schedule before it commits without one.
+const STOP_WAIT: Duration = Duration::from_secs(2);
+
 /// Due now, unless it is given a time.
 pub(crate) async fn create(tx: &mut Session, kind: Kind, due_at: Option<Time>) -> Result<Job> {
     let insert = sql!(
@@ -143,7 +146,11 @@ impl Jobs {
         reply: T,
     ) -> Result<T> {
         let Some(job) = job else { return tx.finish(reply).await };
-        self.arm(&job).await?;
+        if !job.kind.follows_a_stop() {
+            self.arm(&job).await?;
+        } else if !matches!(tokio::time::timeout(STOP_WAIT, self.arm(&job)).await, Ok(Ok(()))) {
+            tracing::warn!(job = %job.id, "no schedule; a message or the daily run will start the job");
+        }
         let reply = tx.finish(reply).await?;
         self.nudge(&job).await;
         Ok(reply)

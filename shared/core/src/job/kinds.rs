@@ -38,6 +38,11 @@ impl Kind {
         }
     }
 
+    /// Whether the call that makes the job stops codes or grants, which must not wait for AWS.
+    pub(super) fn follows_a_stop(self) -> bool {
+        matches!(self, Self::RevokeCampaign | Self::Recall)
+    }
+
     /// Whether users who keep failing hold the job open until somebody retries or dismisses them.
     pub(super) fn waits_for_failures(self) -> bool {
         matches!(self, Self::Grant | Self::RevokeCampaign | Self::Recall)

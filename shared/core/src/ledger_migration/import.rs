@@ -56,6 +56,8 @@ pub async fn import(db: &Db, call: &Call, piece: Piece<LedgerRow>) -> Result<Imp
     }
     retrying(|| async {
         let mut tx = db.begin_call(call).in_bulk();
+        // Held to the end, so that no row arrives behind an abort.
+        tx.defer(sql!("SELECT FROM perks.settings FOR SHARE"));
         let clock: Clock = tx.query(Clock::read()).await?.one()?;
         if clock.settings.phase == Phase::None {
             return Err(Refusal::WrongPhase(Phase::None).into());

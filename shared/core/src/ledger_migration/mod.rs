@@ -39,6 +39,8 @@ pub enum Refusal {
     ExpiryNotActive,
     #[error("this step cannot be taken in the phase {0}")]
     WrongPhase(Phase),
+    #[error("remove the bridge first, or the old code's writes would fail")]
+    BridgeInstalled,
     #[error("row {0} is already stored with other content")]
     LegacyRowConflict(String),
     #[error("Perks holds {rows} rows that sum to {sum}; finish the import, or count again")]

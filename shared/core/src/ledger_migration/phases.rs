@@ -10,7 +10,7 @@ use crate::job::{Job, Kind};
 use crate::settings::Clock;
 use crate::time::{Moment, add_days};
 use crate::values::Reference;
-use crate::{Call, Error, Jobs, Result, admin_log};
+use crate::{Call, Error, Jobs, Result, admin_log, limits};
 
 /// Users get this long to spend points that had no expiry when they earned them.
 const NOTICE_DAYS: i64 = 30;
@@ -37,6 +37,8 @@ pub struct Activation {
 #[strum(serialize_all = "snake_case")]
 pub enum Step {
     Begin,
+    /// Goes back to no migration, and discards what was imported.
+    Abort,
     Convert(HostTotals),
     Pause,
     /// Goes on after a pause, and takes up whatever failed or has arrived since.
@@ -46,8 +48,13 @@ pub enum Step {
 }
 
 pub async fn take(jobs: &Jobs, call: &Call, step: Step) -> Result<Status> {
-    let mut tx = jobs.db.begin_call(call).scanning();
-    tx.defer(sql!("SELECT FROM perks.settings FOR UPDATE"));
+    let mut tx = lock_phase(jobs, call);
+    if matches!(step, Step::Abort) {
+        while discard_some_rows(&mut tx).await? {
+            tx.commit().await?;
+            tx = lock_phase(jobs, call);
+        }
+    }
     let now = status::read(&mut tx).await?;
     let open = match now.open_job() {
         Some(job) => Some(control::lock(&mut tx, job.id).await?),
@@ -65,7 +72,16 @@ pub async fn take(jobs: &Jobs, call: &Call, step: Step) -> Result<Status> {
             resume_held_up(jobs, &mut tx).await?;
             Some(control::create(&mut tx, Kind::Convert, None).await?)
         }
-        (Step::Begin | Step::Convert(_), ..)
+        (Step::Abort, Phase::None, _) => None,
+        (Step::Abort, Phase::Importing | Phase::Converting, open)
+            if now.legacy_wallets + now.converted_wallets == 0 =>
+        {
+            open.into_iter().for_each(|job| control::cancel(&mut tx, job.id));
+            tx.defer(sql!("UPDATE perks.settings SET phase = 'none'"));
+            resume_held_up(jobs, &mut tx).await?;
+            None
+        }
+        (Step::Begin | Step::Abort | Step::Convert(_), ..)
         | (_, Phase::None | Phase::Importing, _)
         | (Step::Activate(_), Phase::Active, _) => {
             return Err(Refusal::WrongPhase(now.phase).into());
@@ -95,6 +111,23 @@ pub async fn take(jobs: &Jobs, call: &Call, step: Step) -> Result<Status> {
     tx.defer(admin_log::entry(call, &format!("migration.{}", <&str>::from(&step)), "", &step));
     let status = status::read(&mut tx).await?;
     jobs.finish_with(tx, to_run, status).await
+}
+
+fn lock_phase(jobs: &Jobs, call: &Call) -> Session {
+    let mut tx = jobs.db.begin_call(call).scanning();
+    tx.defer(sql!("SELECT FROM perks.settings FOR UPDATE"));
+    tx
+}
+
+/// Returns whether more may be left. A long import goes in many short transactions, so an abort that
+/// runs out of time goes on from there when it is sent again.
+async fn discard_some_rows(tx: &mut Session) -> Result<bool> {
+    let has_bridge = sql!("SELECT to_regnamespace('perks_bridge') IS NOT NULL");
+    if tx.query(has_bridge).await?.value()? {
+        return Err(Refusal::BridgeInstalled.into());
+    }
+    let discard = sql!("SELECT perks.discard_old_rows($1)", limits::PIECE_ROWS as i32);
+    Ok(tx.query(discard).await?.value::<i64>()? == limits::PIECE_ROWS as i64)
 }
 
 /// The jobs that paused themselves because points could not change go on from their schedules.

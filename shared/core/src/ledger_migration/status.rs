@@ -38,7 +38,9 @@ impl Status {
     /// What to do next, in a sentence.
     pub fn advice(&self) -> &'static str {
         match (self.phase, self.open_job().map(|job| job.paused), self.mismatches) {
-            (Phase::None, ..) => "No migration has begun. Start with `perks migration begin`.",
+            (Phase::None, ..) => {
+                "No migration has begun. An owner starts one with `perks migration begin`."
+            }
             (Phase::Importing, ..) => {
                 "Load the history, then run `perks migration convert --rows N --sum N` with the old ledger's own totals."
             }

@@ -94,6 +94,10 @@ pub struct LedgerEntry {
     pub(crate) kind_assumed: bool,
     pub actor: Option<String>,
     pub reason: Option<String>,
+    /// Of an adjustment that was revoked: the entry that revoked it.
+    pub revoked_by: Option<EntryId>,
+    /// The adjustment that this entry revoked.
+    pub revokes: Option<EntryId>,
 }
 
 /// An entry as its user sees it: no staff names and no reasons.
@@ -118,7 +122,9 @@ macro_rules! entries {
     ($rest:literal $(, $param:expr)* $(,)?) => {
         $crate::db::sql!(
             concat!(
-                "SELECT ledger.*, (SELECT id FROM perks.users WHERE key = user_key) AS user_id
+                "SELECT ledger.*, (SELECT id FROM perks.users WHERE key = user_key) AS user_id,
+                     (SELECT revoked_by FROM perks.revoked_adjustments WHERE order_id IS NULL AND entry_id = id),
+                     (SELECT entry_id FROM perks.revoked_adjustments WHERE order_id IS NULL AND revoked_by = id) AS revokes
                  FROM perks.ledger ",
                 $rest,
             )
@@ -144,9 +150,21 @@ struct Record {
     kind_assumed: Option<bool>,
     actor: Option<String>,
     reason: Option<String>,
+    revoked_by: Option<EntryId>,
+    revokes: Option<EntryId>,
 }
 
 impl LedgerEntry {
+    /// Whether somebody added or removed these points for a reason of their own, and not for an
+    /// order or a gift.
+    pub fn is_adjustment(&self) -> bool {
+        let has_source =
+            self.order_id.is_some() || self.gift_id.is_some() || self.revokes.is_some();
+        matches!(self.kind, EntryKind::Earn | EntryKind::Clawback)
+            && self.reason.is_some()
+            && !has_source
+    }
+
     pub(crate) fn all(rows: &Rows) -> Result<Vec<Self>> {
         let entry = |record: Record| Self {
             id: record.id,
@@ -162,6 +180,8 @@ impl LedgerEntry {
             kind_assumed: record.kind_assumed.unwrap_or(false),
             actor: record.actor,
             reason: record.reason,
+            revoked_by: record.revoked_by,
+            revokes: record.revokes,
         };
         Ok(rows.all()?.into_iter().map(entry).collect())
     }

@@ -4,13 +4,13 @@
 use super::Wallet;
 use super::lot::Lot;
 use super::replay::{OldRow, Replay};
-use crate::Result;
 use crate::db::{Rows, Session, Sql, column, sql};
 use crate::ids::{LotId, UserKey};
 use crate::ledger_migration::{Phase, Refusal};
 use crate::settings::Clock;
 use crate::user::User;
 use crate::values::{Reference, UserId};
+use crate::{Result, limits};
 
 /// Rows travel in pages, so that a huge wallet is never in memory twice over.
 pub(super) const PAGE_ROWS: usize = 20_000;
@@ -20,8 +20,10 @@ pub(super) const PAGE_ROWS: usize = 20_000;
 pub(crate) enum Lots {
     /// The work is not about points at all.
     Untouched,
-    /// It adds lots, or loads those that it needs by number.
+    /// It loads those that it needs by number.
     None,
+    /// It adds a lot, and so needs the balance of any wallet that could be near the limit.
+    NearLimit,
     Expired,
 }
 
@@ -37,10 +39,14 @@ pub(crate) async fn open(
     }
     refuse_while_importing(clock)?;
     let mut wallets = open_converted(tx, clock, users).await?;
-    if lots == Lots::Expired {
-        let keys = column(&wallets, |wallet| wallet.user.key);
-        load_live_lots(tx, &mut wallets, keys, true, (0, 0)).await?;
-    }
+    let wanted = wallets.iter().filter(|wallet| match lots {
+        Lots::NearLimit => {
+            i64::from(wallet.user.purse.lot_count) >= limits::BALANCE / limits::AMOUNT
+        }
+        _ => lots == Lots::Expired,
+    });
+    let keys = wanted.map(|wallet| wallet.user.key).collect();
+    load_live_lots(tx, &mut wallets, keys, lots == Lots::Expired, (0, 0)).await?;
     Ok(wallets)
 }
 
@@ -113,8 +119,8 @@ pub(crate) async fn load_lots(
         return Ok(());
     }
     let wanted = sql!(
-        "SELECT * FROM unnest($1::bigint[], $2::integer[]) AS wanted (user_key, number)
-         JOIN perks.dated_lots USING (user_key, number)",
+        "SELECT lot.* FROM unnest($1::bigint[], $2::integer[]) AS wanted (key, lot),
+         LATERAL (SELECT * FROM perks.dated_lots WHERE user_key = key AND number = wanted.lot OFFSET 0) AS lot",
         column(lots, |lot| lot.0),
         column(lots, |lot| lot.1),
     );

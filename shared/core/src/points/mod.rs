@@ -1,5 +1,6 @@
 //! Points: a ledger of what happened, lots that hold what is left, and the moves that link them.
 
+pub mod adjustment;
 mod entry;
 pub mod feed;
 pub(crate) mod load;
@@ -29,6 +30,10 @@ pub enum Refusal {
     OrderAlreadyEarned,
     #[error("this order has already spent points")]
     OrderAlreadySpent,
+    #[error(
+        "this spend has since been refunded in full; to spend again, use a new idempotency key"
+    )]
+    SpendRefunded,
     #[error("this order has only {left} left to refund")]
     RefundExceedsSpend { left: i64 },
     #[error("this order has only {left} left to claw back")]

@@ -34,6 +34,7 @@ impl From<&Move> for Usage {
 
 #[derive(Debug, Default)]
 pub(crate) struct Order {
+    /// This and the next four are of its latest earn.
     pub earned: i64,
     /// Its earn, and the lot that it made unless it was imported.
     pub earn: Option<EntryId>,
@@ -44,6 +45,8 @@ pub(crate) struct Order {
     /// Of its latest spend, in the order taken.
     pub usages: Vec<Usage>,
     pub placed_at: Time,
+    /// How often it has spent through Perks. Every spend but the latest was refunded in full.
+    pub spends: usize,
 }
 
 impl Order {
@@ -61,6 +64,11 @@ impl Order {
         for entry in entries {
             match entry.kind {
                 EntryKind::Earn => {
+                    // It could earn again only because its earlier earn was clawed back in full.
+                    if entry.legacy_id.is_none() && order.earned > 0 {
+                        let Self { usages, placed_at, spends, .. } = order;
+                        order = Self { usages, placed_at, spends, ..Self::default() };
+                    }
                     order.earned += entry.amount;
                     order.earn = order.earn.or(Some(entry.id));
                     // An old credit of no stated kind may have been a refund, and must not be paid twice.
@@ -79,6 +87,7 @@ impl Order {
                 // It could spend again only because its earlier spend was refunded in full.
                 EntryKind::Use => {
                     order.usages = entry.moves.iter().map(Usage::from).collect();
+                    order.spends += 1;
                     refunded = 0;
                 }
                 EntryKind::Refund => refunded += entry.amount,

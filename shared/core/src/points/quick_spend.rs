@@ -5,11 +5,12 @@
 use postgres_types::Json;
 
 use super::lot::Lot;
-use super::writes::Spent;
+use super::order::Order;
+use super::writes::{RecordedSpend, SpendIn};
 use super::{Refusal, Wallet, store};
 use crate::db::{column, sql};
 use crate::user::User;
-use crate::values::{Reference, UserId};
+use crate::values::UserId;
 use crate::{Call, Db, Error, Result};
 
 /// One less than `quick_read.sql` returns, so a full read is known to have been cut short.
@@ -19,12 +20,12 @@ pub(super) async fn attempt(
     db: &Db,
     call: &Call,
     user: &UserId,
-    order: &Reference,
-    decide: impl Fn(&mut Wallet) -> Result<Spent, Refusal>,
-) -> Result<Option<Spent>> {
+    input: &SpendIn,
+    decide: impl Fn(&mut Wallet, &Order) -> Result<RecordedSpend, Refusal>,
+) -> Result<Option<RecordedSpend>> {
     let Some(idempotency) = call.idempotency else { return Ok(None) };
     let mut session = db.session();
-    let read = sql!(include_str!("quick_read.sql"), user.clone(), order.clone());
+    let read = sql!(include_str!("quick_read.sql"), user.clone(), input.order_id.clone());
     let rows = session.query(read).await?.0;
     let Some(first) = rows.first().filter(|_| rows.len() <= MOST_LOTS) else { return Ok(None) };
 
@@ -40,7 +41,7 @@ pub(super) async fn attempt(
     });
     wallet.lots.sort_unstable_by_key(|lot| lot.number);
     // Even a refusal is left to the locked path, which first looks for a repeat of the call.
-    let Ok(spent) = decide(&mut wallet) else { return Ok(None) };
+    let Ok(spent) = decide(&mut wallet, &Order::default()) else { return Ok(None) };
 
     let (numbers, remainders): (Vec<_>, Vec<_>) =
         store::changed_lots(&wallet).map(|lot| (lot.number, lot.remaining)).unzip();
@@ -60,6 +61,8 @@ pub(super) async fn attempt(
         idempotency.key_hash,
         idempotency.request_hash,
         serde_json::to_string(&spent)?,
+        idempotency.holder,
+        call.by_staff.then(|| serde_json::json!(input)),
     );
     match session.query(write).await {
         Ok(written) => Ok(Some(spent).filter(|_| !written.is_empty())),

@@ -97,7 +97,7 @@ fn update_lots(lots: &[&Lot]) -> Sql {
              SELECT unnest($1::bigint[]), unnest($2::integer[]), unnest($3::bigint[]),
                     unnest($4::bigint[]), unnest($5::boolean[]), unnest($6::bigint[])
          ) AS new (user_key, number, remaining, expired, revoked, old_debits)
-         WHERE lots.user_key = new.user_key AND lots.number = new.number",
+         WHERE lots.user_key = ANY(ARRAY[new.user_key]) AND lots.number = new.number",
         column(lots, |lot| lot.user_key),
         column(lots, |lot| lot.number),
         column(lots, |lot| lot.remaining),

@@ -7,7 +7,7 @@ use postgres_from_row::FromRow;
 use super::entry::Entry;
 use super::lot::Lot;
 use super::order::Order;
-use super::{EntryKind, Memo, Move, Refusal, Usage};
+use super::{EntryKind, LedgerEntry, Memo, Move, Refusal, Usage};
 use crate::ids::LotId;
 use crate::limits;
 use crate::settings::Settings;
@@ -180,10 +180,32 @@ impl Wallet {
 
     /// Takes what is left of a gift's lot, and returns how much that was. It makes no debt.
     pub fn revoke(&mut self, lot: LotId, memo: Memo) -> i64 {
+        let moves = Vec::from_iter(self.close(lot));
+        -self.book(EntryKind::Clawback, moves, memo)
+    }
+
+    /// Revokes an adjustment with one entry, and returns its amount. Added points go as a gift's do.
+    /// Removed points return to the lots that they came from, unless those have expired or been revoked.
+    pub fn undo(&mut self, adjustment: &LedgerEntry, memo: Memo) -> i64 {
+        let mut moves = Vec::new();
+        for &Move { lot, amount, .. } in &adjustment.moves {
+            if amount > 0 {
+                moves.extend(self.close(lot));
+            } else if !self.lot(lot).revoked && !self.lot(lot).has_expired(self.now) {
+                moves.push(self.credit(lot, -amount));
+            }
+        }
+        let kind = if adjustment.amount > 0 { EntryKind::Clawback } else { EntryKind::Refund };
+        let amount = total(&moves);
+        self.entries.push(Entry { kind, amount, waived: None, moves, memo });
+        amount
+    }
+
+    /// Marks a lot as revoked, and takes whatever can still be spent of it.
+    fn close(&mut self, lot: LotId) -> Option<Move> {
         self.lot_mut(lot).revoked = true;
         let left = self.lot(lot).spendable(self.now);
-        let moves = Vec::from_iter((left > 0).then(|| self.take(lot, left)));
-        -self.book(EntryKind::Clawback, moves, memo)
+        (left > 0).then(|| self.take(lot, left))
     }
 
     /// Books everything that has expired, as one entry.

@@ -1,0 +1,183 @@
+//! Counts of points, and amounts of money.
+
+use std::str::FromStr;
+
+use perks_core::values::Currency;
+
+use super::{Parsed, text};
+use crate::Amounts;
+
+/// A number as it was written.
+#[derive(Default)]
+struct Written {
+    is_negative: bool,
+    whole: String,
+    fraction: String,
+    /// A currency's sign or code, before or after it.
+    symbol: String,
+}
+
+impl Written {
+    /// `decimals` is how many the unit has, which tells whether `1.234` could be a fraction.
+    fn parse(cell: &str, decimals: usize) -> Parsed<Self> {
+        if cell.bytes().all(|byte| byte.is_ascii_digit()) {
+            return Ok(Self { whole: cell.into(), ..Self::default() });
+        }
+        let cell = cell.replace('−', "-");
+        let cell = pattern!(r"^\((.*)\)$").replace(&cell, "-$1");
+        let parts = pattern!(
+            r"(?x)^(?<sign>[+-]?) (?<before>[\p{Sc}A-Z]*) \s? (?<inner>-?) (?:
+                (?<whole>[0-9]+ | [1-9][0-9]{0,2}(?:[,\s'’][0-9]{3})+) (?:\.(?<fraction>[0-9]+))?
+                | (?<grouped>[0-9]+ | [1-9][0-9]{0,2}(?:[.\s'’][0-9]{3})+) (?:,(?<cents>[0-9]{1,2}))?
+            ) \s? (?<after>[\p{Sc}A-Z원円]*)$"
+        )
+        .captures(&cell)
+        .ok_or("must be a number")?;
+        let part = |names: [&str; 2]| -> String {
+            names.iter().filter_map(|name| parts.name(name)).map(|found| found.as_str()).collect()
+        };
+        let (whole, fraction) = (part(["whole", "grouped"]), part(["fraction", "cents"]));
+        if decimals != 3 && fraction.len() == 3 && whole.len() <= 3 && whole != "0" {
+            return Err("could be a fraction or thousands; write it without the point".into());
+        }
+        Ok(Self {
+            is_negative: part(["sign", "inner"]).contains('-'),
+            whole: whole.chars().filter(char::is_ascii_digit).collect(),
+            fraction,
+            symbol: part(["before", "after"]),
+        })
+    }
+
+    /// `4800.0` is how a data tool writes a whole number.
+    fn has_decimals(&self) -> bool {
+        !matches!(self.fraction.as_str(), "" | "0")
+    }
+
+    fn is_in_won_or_bare(&self) -> bool {
+        matches!(self.symbol.as_str(), "" | "₩" | "￦" | "원")
+    }
+
+    fn could_be_in(&self, currency: &Currency) -> bool {
+        let code = currency.to_string();
+        let usual = iso_currency::Currency::from_code(&code).map(|known| known.symbol().symbol);
+        match self.symbol.as_str() {
+            "" => true,
+            "원" | "￦" => code == "KRW",
+            "円" | "￥" => code == "JPY",
+            symbol => {
+                symbol == code
+                    || symbol.chars().last() == usual.and_then(|usual| usual.chars().last())
+            }
+        }
+    }
+
+    /// With the point moved so many places to the right.
+    fn scaled<T: FromStr<Err: ToString>>(&self, places: usize) -> Parsed<T> {
+        let fraction = self.fraction.trim_end_matches('0');
+        if fraction.len() > places {
+            return Err(if places == 0 {
+                "must be a whole number"
+            } else {
+                "has too many decimals"
+            }
+            .into());
+        }
+        text(&format!(
+            "{}{}{fraction:0<places$}",
+            if self.is_negative { "-" } else { "" },
+            self.whole
+        ))
+    }
+}
+
+pub fn whole<T: FromStr<Err: ToString>>(cell: &str) -> Parsed<T> {
+    text(cell).or_else(|problem| match Written::parse(cell, 0)? {
+        written if written.is_in_won_or_bare() => written.scaled(0),
+        _ => Err(problem),
+    })
+}
+
+/// In minor units.
+pub fn money(cell: &str, currency: Option<&Currency>, amounts: Option<Amounts>) -> Parsed<i64> {
+    let decimals = currency.and_then(Currency::decimals).map(|decimals| decimals as usize);
+    let written = Written::parse(cell, decimals.unwrap_or(0))?;
+    let places = match (currency, decimals, amounts) {
+        (Some(currency), ..) if !written.could_be_in(currency) => {
+            return Err(format!("is not in {currency}"));
+        }
+        (_, _, Some(Amounts::Minor)) | (_, Some(0), _) => 0,
+        (_, Some(decimals), Some(Amounts::Major)) => decimals,
+        (None, _, None) if !written.has_decimals() && written.is_in_won_or_bare() => 0,
+        (None, ..) => return Err("needs its currency; name it, such as --currency USD".into()),
+        (Some(_), None, _) => {
+            return Err(
+                "is in an unknown currency; give it in minor units, with --amounts minor".into()
+            );
+        }
+        (Some(_), Some(_), None) => {
+            return Err("could be in major units or in minor ones, such as cents; choose with --amounts major or --amounts minor".into());
+        }
+    };
+    written.scaled(places)
+}
+
+/// Whether this amount shows that its file counts in dollars, say, and not in cents.
+pub fn shows_major_units(cell: &str, currency: &Currency) -> bool {
+    let decimals = currency.decimals().unwrap_or(0) as usize;
+    decimals > 0
+        && Written::parse(cell, decimals)
+            .is_ok_and(|written| written.has_decimals() || !written.symbol.is_empty())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_are_read_as_meant_or_refused() {
+        for (cell, meant) in [
+            ("12,000", Some(12_000)),
+            ("12,000.00", Some(12_000)),
+            ("1.200.000", Some(1_200_000)),
+            ("12 000", Some(12_000)),
+            ("12.0", Some(12)),
+            ("12,00", Some(12)),
+            ("₩12,000", Some(12_000)),
+            ("(1,500)", Some(-1_500)),
+            ("12.000", None),
+            ("14.5", None),
+            ("1,2345", None),
+            ("$12.00", None),
+        ] {
+            assert_eq!(whole::<i64>(cell).ok(), meant, "{cell}");
+        }
+    }
+
+    #[test]
+    fn money_is_read_in_minor_units_or_refused_with_the_option_that_reads_it() {
+        let (major, minor) = (Some(Amounts::Major), Some(Amounts::Minor));
+        for (cell, currency, amounts, meant) in [
+            ("48", "USD", major, Ok(4_800)),
+            ("9.9", "USD", major, Ok(990)),
+            ("$1,234.56", "USD", major, Ok(123_456)),
+            ("1.234,56 €", "EUR", major, Ok(123_456)),
+            ("-$9.99", "USD", major, Ok(-999)),
+            ("9.990000", "USD", major, Ok(999)),
+            ("1.250", "KWD", major, Ok(1_250)),
+            ("4800.0", "USD", minor, Ok(4_800)),
+            ("19800.00", "KRW", None, Ok(19_800)),
+            ("19,800원", "", None, Ok(19_800)),
+            ("48.00", "", None, Err("--currency")),
+            ("48", "", major, Err("--currency")),
+            ("48", "USD", None, Err("--amounts")),
+            ("9.99", "USD", minor, Err("whole number")),
+            ("9.9999", "USD", major, Err("too many decimals")),
+            ("€9.99", "USD", major, Err("is not in USD")),
+        ] {
+            match (money(cell, currency.parse().ok().as_ref(), amounts), meant) {
+                (Err(said), Err(part)) => assert!(said.contains(part), "{cell}: {said}"),
+                (read, meant) => assert_eq!(read.ok(), meant.ok(), "{cell}"),
+            }
+        }
+    }
+}

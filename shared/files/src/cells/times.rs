@@ -1,0 +1,189 @@
+//! Dates and times, and the zones that they are in.
+
+use std::borrow::Cow;
+
+use chrono::{DateTime, NaiveDate, NaiveDateTime, TimeZone};
+use chrono_tz::Tz;
+use perks_core::time::Moment;
+
+use super::Parsed;
+
+pub const UNCLEAR_ZONE: &str =
+    "is in a zone that is not clear; name it, such as --time-zone America/Chicago";
+
+/// Splits a heading such as `Created (UTC)` into the column's name and what it calls its zone.
+pub fn split_heading(heading: &str) -> (&str, Option<&str>) {
+    let parts = pattern!(
+        r"(?x)^(.+?) (?: \s*[(\[] ([A-Z]{1,3}T | [A-Z][a-z]+/[A-Za-z_/]+) [)\]]
+            | [\s_(\[]+ ((?i:UTC|GMT|KST|JST)(?:\ ?[+-][0-9:]+)?) [)\]]? )$"
+    )
+    .captures(heading.trim());
+    let part = |number| Some(parts.as_ref()?.get(number)?.as_str());
+    (part(1).unwrap_or(heading), part(2).or(part(3)))
+}
+
+/// None for an abbreviation, such as CST, that stands for several zones or for half a year.
+pub fn named_zone(name: &str) -> Option<Tz> {
+    let offset = pattern!(r"(?i)^(?:UTC|GMT) ?([+-][0-9]{1,2})(?::?00)?$").captures(name);
+    match name.to_uppercase().as_str() {
+        "UTC" | "GMT" => Some(Tz::UTC),
+        "KST" => Some(Tz::Asia__Seoul),
+        "JST" => Some(Tz::Asia__Tokyo),
+        _ if name.contains('/') => name.parse().ok(),
+        // These zones' names have their signs the other way round.
+        _ => format!("Etc/GMT{:+}", -offset?[1].parse::<i32>().ok()?).parse().ok(),
+    }
+}
+
+/// Anything that reads as a time, in any year. `format` is a strftime pattern, for dates that need one.
+pub fn time(cell: &str, format: Option<&str>, zone: Option<Tz>) -> Parsed<Moment> {
+    if let Some(moment) = format.and_then(|format| with_format(cell, format)) {
+        return Ok(moment);
+    }
+    Moment::parse(cell).or_else(|problem| {
+        let worded = || {
+            ["%d %B %Y", "%d-%b-%Y", "%B %d, %Y", "%B %d %Y"]
+                .into_iter()
+                .find_map(|f| with_format(cell, f))
+        };
+        if let Some(moment) = year_first(cell).or_else(worded) {
+            Ok(moment)
+        } else if cell.bytes().all(|byte| byte.is_ascii_digit()) {
+            from_digits(cell).unwrap_or(Err(problem.into()))
+        } else if let Some(parts) = pattern!(r"^(.*[0-9M]) ?([A-Z]{2,3}T)$").captures(cell) {
+            with_abbreviation(time(&parts[1], format, None)?, &parts[2], zone)
+        } else if pattern!(r"^[0-9]{1,2}[-./] ?[0-9]{1,2}[-./] ?[0-9]{2,4}\b").is_match(cell) {
+            Err("is ambiguous; name the date format, such as --date-format %d/%m/%Y".into())
+        } else {
+            Err(problem.into())
+        }
+    })
+}
+
+/// A date and time with nothing between the parts, or a count since 1970.
+fn from_digits(cell: &str) -> Option<Parsed<Moment>> {
+    let packed = || NaiveDateTime::parse_from_str(&format!("{cell:0<14}"), "%Y%m%d%H%M%S").ok();
+    let since_1970 = match cell.len() {
+        12 | 14 => return packed().map(Moment::Local).map(Ok),
+        10 if cell.starts_with("20") && packed().is_some() => {
+            return Some(Err(
+                "could be an hour or seconds since 1970; for seconds use --date-format %s".into(),
+            ));
+        }
+        10 => DateTime::from_timestamp_secs,
+        13 => DateTime::from_timestamp_millis,
+        16 => DateTime::from_timestamp_micros,
+        _ => return None,
+    };
+    since_1970(cell.parse().ok()?).map(Moment::Instant).map(Ok)
+}
+
+/// An abbreviation that is not clear by itself must be one that the file's zone used at that time.
+fn with_abbreviation(moment: Moment, abbreviation: &str, zone: Option<Tz>) -> Parsed<Moment> {
+    let in_zone = || {
+        let Moment::Local(local) = moment else { return None };
+        let times = named_zone(abbreviation).or(zone)?.from_local_datetime(&local);
+        let mut times = times.earliest().into_iter().chain(times.latest());
+        times.find(|time| time.offset().to_string() == abbreviation)
+    };
+    in_zone().map(|time| Moment::Instant(time.to_utc())).ok_or(UNCLEAR_ZONE.into())
+}
+
+/// A format for the date alone also reads a time after it.
+fn with_format(cell: &str, format: &str) -> Option<Moment> {
+    let exact = DateTime::parse_from_str(cell, format).map(|time| Moment::Instant(time.to_utc()));
+    exact.or_else(|_| NaiveDateTime::parse_from_str(cell, format).map(Moment::Local)).ok().or_else(
+        || {
+            let (day, rest) = NaiveDate::parse_and_remainder(cell, format).ok()?;
+            year_first(&format!("{day}{rest}"))
+        },
+    )
+}
+
+fn year_first(cell: &str) -> Option<Moment> {
+    let parts = pattern!(
+        r"(?xi)^(?<year>[0-9]{4})
+          (?: [-./년]\s? (?<month>[0-9]{1,2}) [-./월]\s? (?<day>[0-9]{1,2}) [.일]? | (?<mm>[0-9]{2})(?<dd>[0-9]{2}) )
+          (?: [T,\s]+ (?<korean>오전|오후)? \s? (?<hour>[0-9]{1,2}) : (?<minute>[0-9]{2}) (?<second>:[0-9]{2}(?:\.[0-9]+)?)?
+              \s? (?<half>AM|PM)? \s? (?: (?<utc>Z|UTC|GMT) | (?<hours>[+-][0-9]{2}) :? (?<minutes>[0-9]{2})? )? )?$"
+    )
+    .captures(cell)?;
+    let part = |name| parts.name(name).map(|found| found.as_str());
+    let (month, day) = (part("month").or(part("mm"))?, part("day").or(part("dd"))?);
+    let date = format!("{}-{month:0>2}-{day:0>2}", part("year")?);
+    let Some(hour) = part("hour") else { return Moment::parse(&date).ok() };
+
+    let hour: u8 = hour.parse().ok()?;
+    let hour = match part("korean").or(part("half")).map(str::to_uppercase).as_deref() {
+        Some(_) if hour > 12 => return None,
+        Some("AM" | "오전") => hour % 12,
+        Some(_) => hour % 12 + 12,
+        None => hour,
+    };
+    let offset = match part("hours") {
+        Some(hours) => Cow::from(format!("{hours}:{}", part("minutes").unwrap_or("00"))),
+        None => part("utc").map_or("", |_| "Z").into(),
+    };
+    let (minute, second) = (part("minute")?, part("second").unwrap_or(":00"));
+    Moment::parse(&format!("{date}T{hour:02}:{minute}{second}{offset}")).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn times_are_read_as_meant() {
+        for (cell, meant) in [
+            ("2025.10.06", "2025-10-06"),
+            ("20251006", "2025-10-06"),
+            ("2025. 10. 6.", "2025-10-06"),
+            ("2025년 10월 6일", "2025-10-06"),
+            ("6 Oct 2025", "2025-10-06"),
+            ("October 6, 2025", "2025-10-06"),
+            ("2025/10/06 02:00", "2025-10-06T02:00:00"),
+            ("2025-10-06 오후 2:00:05", "2025-10-06T14:00:05"),
+            ("2025-10-06 12:30 AM", "2025-10-06T00:30:00"),
+            ("2025-10-06 02:00:00+09", "2025-10-05T17:00:00Z"),
+            ("2027-03-01 09:30:00 KST", "2027-03-01T00:30:00Z"),
+            ("20270301093000", "2027-03-01T09:30:00"),
+            ("1767225600", "2026-01-01T00:00:00Z"),
+            ("1767225600000", "2026-01-01T00:00:00Z"),
+            ("2025-10-06 02:00:00 UTC", "2025-10-06T02:00:00Z"),
+        ] {
+            assert_eq!(time(cell, None, None).unwrap().to_string(), meant, "{cell}");
+        }
+    }
+
+    #[test]
+    fn a_date_that_could_be_two_days_needs_its_format_named() {
+        assert!(time("03/04/2025", None, None).unwrap_err().contains("--date-format"));
+        let named = |cell| time(cell, Some("%d/%m/%Y"), None).unwrap().to_string();
+        assert_eq!(named("03/04/2025"), "2025-04-03");
+        assert_eq!(named("03/04/2025 2:00 PM"), "2025-04-03T14:00:00");
+    }
+
+    #[test]
+    fn an_unclear_abbreviation_needs_its_zone_named() {
+        let read = |zone| time("2026-11-01 01:30 CST", None, zone).map(|time| time.to_string());
+        assert!(read(None).unwrap_err().contains("--time-zone"));
+        assert!(read(Some(Tz::Asia__Seoul)).is_err());
+        assert_eq!(read(Some(Tz::America__Chicago)).unwrap(), "2026-11-01T07:30:00Z");
+    }
+
+    #[test]
+    fn a_heading_can_name_its_zone() {
+        for (heading, name, zone) in [
+            ("Created (UTC)", "Created", Some(Tz::UTC)),
+            ("paid_at_utc", "paid_at", Some(Tz::UTC)),
+            ("결제일시(KST)", "결제일시", Some(Tz::Asia__Seoul)),
+            ("Paid [Europe/Paris]", "Paid", Some(Tz::Europe__Paris)),
+            ("Paid (GMT+09:00)", "Paid", Some(Tz::Etc__GMTMinus9)),
+            ("Paid (PST)", "Paid", None),
+            ("Total (USD)", "Total (USD)", None),
+        ] {
+            let (rest, named) = split_heading(heading);
+            assert_eq!((rest, named.and_then(named_zone)), (name, zone), "{heading}");
+        }
+    }
+}
