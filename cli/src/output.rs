@@ -55,9 +55,9 @@ pub fn printable(text: &str) -> String {
     };
     text.chars().fold(String::with_capacity(text.len()), |mut shown, c| {
         if steers(c) {
-            shown += &format!("\\u{:04x}", u32::from(c))
+            shown += &format!("\\u{:04x}", u32::from(c));
         } else {
-            shown.push(c)
+            shown.push(c);
         }
         shown
     })

@@ -47,7 +47,7 @@ pub async fn after_points_campaigns(lab: &Lab) {
 
     let earn = async || {
         post(&anybody(), "points", "earn", json!({ "amount": 50, "order_id": keyed_call().1 }))
-            .await
+            .await;
     };
     let spend = async || {
         let (user, order) = (anybody(), keyed_call().1);

@@ -1,4 +1,4 @@
-//! Downloads, in numbered parts that each fit Lambda's 6 MB and the gateway's 30 seconds.
+//! Downloads, in numbered parts that each fit Lambda's 6 MB and a request's time.
 
 use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
 use axum::response::{IntoResponse, Response};
