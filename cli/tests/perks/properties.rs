@@ -44,7 +44,7 @@ fn a_wallet_agrees_with_the_model_whatever_is_done_to_it() {
                         .play(step, &async |path, key, body| {
                             world.post_once(&path, &key, body).await
                         })
-                        .await
+                        .await;
                 }
             }
             assert_eq!(
