@@ -261,16 +261,15 @@ Resources:
       Target: !Sub integrations/${AppApiIntegration}
 
   # The gateway allows one variable name at each level of a path, so every route here says {id}.
-  UsersRoute:
+  UserRoute:
     Type: AWS::ApiGatewayV2::Route
     Properties:
       ApiId: !Ref Api
       RouteKey: ANY /v1/users/{id}
       Target: !Sub integrations/${AppApiIntegration}
 
-  UsersDetailsRoute:
+  UserDetailsRoute:
     Type: AWS::ApiGatewayV2::Route
-    DependsOn: UsersRoute
     Properties:
       ApiId: !Ref Api
       RouteKey: ANY /v1/users/{id}/{proxy+}
@@ -391,7 +390,7 @@ Resources:
       # Even a function that cannot answer holds the stack for this long, and not for an hour.
       ServiceTimeout: 660
       # A change to either runs the function again. A test keeps the version in step with migrations/.
-      SchemaVersion: 9
+      SchemaVersion: 11
       TimeZone: !Ref TimeZone
       # These are named only so that they are there first, and are deleted last.
       Needs: !If [NewDatabase, [!Ref DatabaseWriter, !Ref S3Endpoint, !Ref SubnetARoutes, !Ref SubnetBRoutes], [!Ref DatabaseHost, !Ref DatabaseName]]

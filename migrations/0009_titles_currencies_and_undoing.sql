@@ -12,7 +12,9 @@ WHERE greatest(paid_until_as_of, organization_as_of, closed_as_of, label_as_of) 
 
 UPDATE perks.payments SET as_of = 'epoch' WHERE as_of > (SELECT perks.now() + interval '24 hours');
 
-ALTER TABLE perks.payments ADD currency text COLLATE "C";
+ALTER TABLE perks.payments ADD currency text COLLATE "C",
+    ADD stated_as_of timestamptz, ADD status_stored_at timestamptz NOT NULL DEFAULT now();
+ALTER TABLE perks.payments ALTER status_stored_at SET DEFAULT perks.now();
 
 -- Finds the few currencies that there are without reading every payment.
 CREATE INDEX paid_by_currency ON perks.payments (currency, paid_at) WHERE status = 'PAID' AND currency IS NOT NULL;

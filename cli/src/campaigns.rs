@@ -4,8 +4,9 @@ use anyhow::Result;
 use chrono_tz::Tz;
 use futures_util::TryStreamExt;
 use perks_core::campaign::{Campaign, Explanation, Preview, Start};
+use perks_core::describe;
 use perks_core::time::Moment;
-use perks_core::words::{self, counted, number};
+use perks_core::words::{self, Unit, counted, number};
 use reqwest::Method;
 use serde_json::{Value, json};
 
@@ -173,7 +174,7 @@ pub async fn run(Args { action, output, consent }: Args) -> Result<()> {
         Action::Retry { id } => (act(&id, "retry", json!({})).await?, false),
         Action::Dismiss { id } => {
             ask(&id, |c| {
-                format!("{} will never get the reward.", counted(c.counts.failed, "user"))
+                format!("{} will never get the reward.", counted(c.counts.failed, Unit::User))
             })
             .await?;
             (act(&id, "dismiss", json!({})).await?, false)
@@ -223,7 +224,7 @@ fn describe(campaign: &Campaign, zone: Tz) -> String {
         ("Status", status(campaign)),
         ("Paused because", campaign.pause_reason.clone().unwrap_or_default()),
         ("Reward", campaign.reward.to_string()),
-        ("Audience", words::audience(&campaign.audience, zone)),
+        ("Audience", describe::audience(&campaign.audience, zone).to_string()),
         ("Start", words::zoned(campaign.scheduled_at, zone)),
         ("Targets", campaign.produced_at.map_or_else(String::new, |_| number(counts.targets))),
         ("Granted", if_any(counts.completed)),
@@ -236,15 +237,15 @@ fn describe(campaign: &Campaign, zone: Tz) -> String {
 
 fn describe_revocation(campaign: &Campaign) -> String {
     let granted = campaign.counts.completed;
-    let (users, most) = (counted(granted, "user"), campaign.reward.times(granted));
+    let (users, most) = (counted(granted, Unit::User), campaign.reward.times(granted));
     format!("This takes back whatever is unused from {users}: at most {most} in all.")
 }
 
 fn describe_preview(preview: &Preview, plan: &Plan) -> String {
     let reward = plan.reward.reward();
     facts([
-        ("Would give", format!("{reward} to {}", counted(preview.recipients(), "user"))),
-        ("In all", reward.times(preview.recipients())),
+        ("Would give", format!("{reward} to {}", counted(preview.recipients(), Unit::User))),
+        ("In all", reward.times(preview.recipients()).to_string()),
         ("Paying now", number(preview.paying_now)),
         ("Unknown ids", number(preview.unknown)),
         ("Closed", number(preview.closed)),

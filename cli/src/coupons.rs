@@ -9,7 +9,7 @@ use perks_core::coupon::recall::Recalled;
 use perks_core::limits::CODES_PER_REQUEST;
 use perks_core::time::Moment;
 use perks_core::values::Name;
-use perks_core::words::{self, counted, number};
+use perks_core::words::{self, Unit, counted, number};
 use serde_json::{Value, json};
 
 use crate::client::Client;
@@ -220,7 +220,7 @@ fn describe(CountedBatch { batch, counts }: &CountedBatch, zone: Tz) -> String {
 
 fn describe_recall(recalled: &Recalled) -> String {
     let (codes, benefits) =
-        (counted(recalled.disabled, "code"), counted(recalled.revoked, "benefit"));
+        (counted(recalled.disabled, Unit::Code), counted(recalled.revoked, Unit::Benefit));
     match recalled.dry_run {
         true => format!("This would stop {codes} and take back {benefits}."),
         false => format!("Stopped {codes} and took back {benefits}."),

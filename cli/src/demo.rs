@@ -5,7 +5,7 @@ use std::time::Instant;
 use anyhow::{Result, ensure};
 use chrono::{TimeDelta, Utc};
 use chrono_tz::Asia::Seoul;
-use perks_core::access::Standing;
+use perks_core::access::AccessStatus;
 use perks_core::campaign::{Campaign, Explanation, Preview, Status};
 use perks_core::coupon::batch::Batch;
 use perks_core::coupon::recall::Recalled;
@@ -54,7 +54,7 @@ async fn import_payments(client: &Client, users: u32) -> Result<()> {
     }
     spool.send(client, &["admin", "imports", "payments"]).await?;
     let paid_until = json!({ "paid_until": Utc::now() + TimeDelta::days(20) });
-    client.put::<Standing>(&["users", "user-1"], &paid_until).await?;
+    client.put::<AccessStatus>(&["users", "user-1"], &paid_until).await?;
     println!("Imported made-up payments for {} users.", number(users.into()));
     Ok(())
 }
@@ -122,7 +122,7 @@ async fn redeem_and_recall(client: &Client) -> Result<()> {
     let codes: Value = client.get(&["admin", "coupon-batches", &id, "codes"]).await?;
     let typed =
         codes["data"][0]["code"].as_str().unwrap_or_default().to_lowercase().replace('-', " ");
-    let redeemed: Standing =
+    let redeemed: AccessStatus =
         client.post(&["users", "user-5", "coupons", "redeem"], &json!({ "code": typed })).await?;
     println!(
         "  user-5 types \"{typed}\": tier {}, until {}.",
@@ -134,7 +134,7 @@ async fn redeem_and_recall(client: &Client) -> Result<()> {
     let recalled: Recalled =
         client.post(&["admin", "coupon-batches", &id, "revoke"], &recall).await?;
     progress::follow_job(client, "Recalling", recalled.job_id).await?;
-    let after: Standing = client.get(&["users", "user-5", "tier"]).await?;
+    let after: AccessStatus = client.get(&["users", "user-5", "tier"]).await?;
     println!(
         "  The batch leaks and is recalled: {} codes disabled, and user-5 is {} again.",
         recalled.disabled, after.tier

@@ -10,8 +10,8 @@ use axum::serve::ListenerExt;
 use chrono_tz::Tz;
 use perks_api::AppUser;
 use perks_core::keys::{self, KeyIn, Role};
-use perks_core::schema::{self, Refusal, Zone};
-use perks_core::{Call, Db, Error, settings};
+use perks_core::schema::{self, Zone};
+use perks_core::{Call, Db, settings};
 use serde_json::json;
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
@@ -53,10 +53,10 @@ async fn migrate(db: &Db, call: &Call, args: &Args) -> Result<()> {
         Some(zone) => Zone::Expect(zone),
     };
     match schema::migrate(db, call, zone).await {
-        Err(error @ Error::Schema(Refusal::TimeZoneDiffers { .. })) => {
+        Err(error) if error.code() == "time_zone_differs" => {
             bail!("{error}; leave out --time-zone, or add --change-time-zone to change it")
         }
-        outcome => outcome.map(drop).context("cannot prepare the database"),
+        outcome => outcome.and(schema::check(db).await).context("cannot prepare the database"),
     }
 }
 
@@ -94,7 +94,7 @@ impl Stack {
         // Secrets are stored hashed, so each start needs a key of its own to show.
         let name =
             format!("dev-{:08x}", rand::random::<u32>()).parse().map_err(anyhow::Error::msg)?;
-        let key = keys::create(&db, &call, KeyIn { name, role: Role::Owner }).await?.key;
+        let key = keys::create(&db, &call, KeyIn { name, role: Role::Owner }).await?.reply()?.key;
 
         let mut router = crate::router(
             workers::start(db.clone(), Db::from_url(&database_url, CONNECTIONS)?).await?,

@@ -11,7 +11,7 @@ use perks_core::coupon::batch::Batch;
 use perks_core::coupon::codes::Coupon;
 use perks_core::points::LedgerEntry;
 use perks_core::points::reports::Expiring;
-use perks_core::words::counted;
+use perks_core::words::{Unit, counted};
 use perks_files::{Export, Format, Writer};
 use serde_json::{Value, json};
 
@@ -126,7 +126,7 @@ async fn export<T: Export>(
     )
     .await?;
     file.persist(path)?;
-    eprintln!("Wrote {} to {}.", counted(rows as i64, "row"), path.display());
+    eprintln!("Wrote {} to {}.", counted(rows as i64, Unit::Row), path.display());
     Ok(())
 }
 

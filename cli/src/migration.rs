@@ -2,7 +2,6 @@
 
 use anyhow::Result;
 use futures_util::TryStreamExt;
-use perks_core::job::Kind;
 use perks_core::ledger_migration::{Status, TroubledWallet};
 use perks_core::words::number;
 use serde_json::json;
@@ -66,6 +65,9 @@ impl Step {
         match self {
             Self::Begin => Some("Every point write will be refused until `convert` or `abort`."),
             Self::Abort => Some("Every row that was imported will be discarded."),
+            Self::Convert { .. } => {
+                Some("Once a wallet is converted, the migration cannot be called off.")
+            }
             Self::Activate { .. } => Some("This turns expiry on, and cannot be undone."),
             _ => None,
         }
@@ -98,7 +100,7 @@ pub async fn run(Args { step, output, consent }: Args) -> Result<()> {
 
     let mut outcome = Ok(());
     if let Some(job) = status.open_job().filter(|_| follow) {
-        let label = if job.kind == Kind::Convert { "Converting" } else { "Reconciling" };
+        let label = if job.kind.0 == "convert" { "Converting" } else { "Reconciling" };
         outcome = progress::follow_job(&client, label, Some(job.id)).await;
         status = client.get(&PATH).await?;
     }
@@ -122,7 +124,7 @@ async fn list_wallets(client: &Client, output: Output) -> Result<()> {
         client.pages(&[PATH[0], PATH[1], "wallets"], &[]).try_concat().await?;
     output.print(&wallets, |wallets| {
         let row = |wallet: &TroubledWallet| {
-            [wallet.user_id.to_string(), wallet.trouble.to_string(), wallet.detail.clone()]
+            [wallet.user_id.to_string(), wallet.trouble.to_string(), wallet.detail.to_string()]
         };
         table(["user", "trouble", "detail"], wallets.iter().map(row))
     })

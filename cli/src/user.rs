@@ -3,6 +3,7 @@
 use anyhow::Result;
 use futures_util::TryStreamExt;
 use perks_core::access::users::Profile;
+use perks_core::describe;
 use perks_core::gift::Gift;
 use perks_core::history::Event;
 use perks_core::points::adjustment::Adjusted;
@@ -12,7 +13,7 @@ use perks_core::words::{self, number};
 use serde_json::json;
 
 use crate::client::Client;
-use crate::output::{Output, facts, table};
+use crate::output::{Consent, Output, facts, table};
 use crate::reward::RewardArgs;
 
 #[derive(clap::Args)]
@@ -21,6 +22,8 @@ pub struct Args {
     action: Action,
     #[command(flatten)]
     output: Output,
+    #[command(flatten)]
+    consent: Consent,
 }
 
 #[derive(clap::Subcommand)]
@@ -58,7 +61,7 @@ enum Action {
     },
 }
 
-pub async fn run(Args { action, output }: Args) -> Result<()> {
+pub async fn run(Args { action, output, consent }: Args) -> Result<()> {
     let client = Client::from_env()?;
     let zone = client.zone().await?;
     match action {
@@ -69,8 +72,8 @@ pub async fn run(Args { action, output }: Args) -> Result<()> {
                 facts([
                     ("User", id.clone()),
                     ("Label", profile.summary.label.clone().unwrap_or_default()),
-                    ("Tier", profile.standing.tier.to_string()),
-                    ("Access until", words::zoned(profile.standing.access_until, zone)),
+                    ("Tier", profile.status.tier.to_string()),
+                    ("Access until", words::zoned(profile.status.access_until, zone)),
                     ("Points", number(points.balance - points.debt)),
                     ("Next expiry", words::zoned(points.next_expiry, zone)),
                 ])
@@ -80,8 +83,14 @@ pub async fn run(Args { action, output }: Args) -> Result<()> {
             let events: Vec<Event> =
                 client.pages(&["admin", "users", &id, "history"], &[]).try_concat().await?;
             let row = |event: &Event| {
-                let line = words::event(&event.what, zone);
-                [words::time(event.at, zone), line.what.into(), line.effect, line.why, line.who]
+                let line = describe::event(&event.what, zone);
+                [
+                    words::time(event.at, zone),
+                    line.what.to_string(),
+                    line.effect.to_string(),
+                    line.why,
+                    line.who,
+                ]
             };
             output.print(&events, |events| {
                 table(
@@ -108,6 +117,9 @@ pub async fn run(Args { action, output }: Args) -> Result<()> {
             )
         }
         Action::RevokeAdjustment { id, adjustment, reason } => {
+            consent
+                .ask(async || Ok(format!("Adjustment {adjustment} will be revoked for good.")))
+                .await?;
             let path = ["admin", "users", &id, "points", "adjustments", &adjustment, "revoke"];
             output.print(&client.post(&path, &json!({ "reason": reason })).await?, describe)
         }

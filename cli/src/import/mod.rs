@@ -15,7 +15,7 @@ use perks_core::campaign::lists::{List, MemberRow};
 use perks_core::coupon::import::{CodeRow, CodesImported, Collision};
 use perks_core::ledger_migration::import::LedgerRow;
 use perks_core::values::{Imported, Piece};
-use perks_core::words::{counted, number};
+use perks_core::words::{Unit, counted, number};
 use perks_files::{Row, UnknownWord};
 use serde_json::json;
 
@@ -74,7 +74,7 @@ pub async fn run(args: Args) -> Result<()> {
     };
     let Imported { changed, unchanged } = imported;
     let (changed, unchanged) = (changed as i64, unchanged as i64);
-    let rows = counted(changed + unchanged, "row");
+    let rows = counted(changed + unchanged, Unit::Row);
     println!("{rows}: {} stored, {} unchanged.", number(changed), number(unchanged));
     Ok(())
 }
@@ -115,7 +115,7 @@ fn suggest_translations(words: &[UnknownWord]) {
         );
     }
     for word in words {
-        let (option, rows) = (printable(&word.skipping()), counted(word.rows, "row"));
+        let (option, rows) = (printable(&word.skipping()), counted(word.rows, Unit::Row));
         let choices = Some(word.choices()).filter(|choices| !choices.is_empty());
         let choices =
             choices.map(|choices| format!("; the values are {choices}")).unwrap_or_default();
@@ -148,7 +148,7 @@ async fn upload_list(client: &Client, args: &Args, spool: Spool) -> Result<()> {
         spool.send(client, &["admin", "lists", &id, "members"]).await?;
         list = client.post(&["admin", "lists", &id, "seal"], &json!({})).await?;
     }
-    eprintln!("A list of {}, with the id:", counted(list.size, "user"));
+    eprintln!("A list of {}, with the id:", counted(list.size, Unit::User));
     println!("{id}");
     Ok(())
 }

@@ -5,14 +5,14 @@ use axum::http::StatusCode;
 use axum::http::header::AUTHORIZATION;
 use axum::http::request::Parts;
 use perks_core::call::KeyScope;
-use perks_core::coupon::codes::Sight;
-use perks_core::keys::{Key, Keyring, Permission, Role};
+use perks_core::coupon::codes::CodeVisibility;
+use perks_core::keys::{Key, KeyVerifier, Permission, Role};
 use perks_core::values::UserId;
 use perks_core::{Call, Db, Error, admin_log};
 
-use crate::problem::{Problem, Stop};
+use crate::problem::Problem;
 
-pub trait Caller: FromRequestParts<(), Rejection = Stop> + Send {
+pub trait Caller: FromRequestParts<(), Rejection = Problem> + Send {
     /// The name that history shows.
     fn actor(&self) -> String;
 
@@ -30,9 +30,9 @@ macro_rules! key_holders {
         pub struct $name(Key);
 
         impl<S: Sync> FromRequestParts<S> for $name {
-            type Rejection = Stop;
+            type Rejection = Problem;
 
-            async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Stop> {
+            async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Problem> {
                 authorize(parts, Permission::$permission).await.map(Self)
             }
         }
@@ -60,7 +60,7 @@ key_holders! {
 }
 
 impl Viewer {
-    pub fn sight(&self) -> Sight {
+    pub fn visibility(&self) -> CodeVisibility {
         self.0.role.into()
     }
 
@@ -75,28 +75,28 @@ impl Viewer {
     }
 }
 
-async fn authorize(parts: &Parts, permission: Permission) -> Result<Key, Stop> {
+async fn authorize(parts: &Parts, permission: Permission) -> Result<Key, Problem> {
     let header = parts.headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok());
     let secret = header
         .and_then(|header| header.split_once(' '))
         .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
         .map_or("", |(_, secret)| secret.trim());
-    let keyring: &Keyring = parts
+    let verifier: &KeyVerifier = parts
         .extensions
         .get()
-        .ok_or_else(|| Error::Internal("the router has no keyring".into()))?;
-    match keyring.verify(secret).await? {
+        .ok_or_else(|| Error::Internal("the router has no verifier".into()))?;
+    match verifier.verify(secret).await? {
         Some(key) if key.role.may(permission) => Ok(key),
         Some(key) => {
             let detail = format!("a key with the role {} may not do this", key.role);
-            Err(Problem::new(StatusCode::FORBIDDEN, "forbidden", detail).into())
+            Err(Problem::new(StatusCode::FORBIDDEN, "forbidden", detail))
         }
         None => Err(unauthorized("send a live API key as `Authorization: Bearer KEY`")),
     }
 }
 
-fn unauthorized(detail: &str) -> Stop {
-    Problem::new(StatusCode::UNAUTHORIZED, "unauthorized", detail).into()
+fn unauthorized(detail: &str) -> Problem {
+    Problem::new(StatusCode::UNAUTHORIZED, "unauthorized", detail)
 }
 
 /// The app's signed-in user. Whatever verified their token puts this in the request's extensions;
@@ -105,9 +105,9 @@ fn unauthorized(detail: &str) -> Stop {
 pub struct AppUser(pub UserId);
 
 impl<S: Sync> FromRequestParts<S> for AppUser {
-    type Rejection = Stop;
+    type Rejection = Problem;
 
-    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Stop> {
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Problem> {
         parts
             .extensions
             .get()

@@ -1,11 +1,10 @@
 //! What the host's backend reports and asks.
 
-use axum::Json;
 use axum::extract::State;
 use perks_core::Db;
 use perks_core::access::billing::{self, UserIn};
 use perks_core::access::payments::{self, Payment, PaymentIn};
-use perks_core::access::{self, Standing};
+use perks_core::access::{self, AccessStatus};
 use perks_core::values::{Reference, UserId};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
@@ -22,13 +21,13 @@ pub fn routes() -> OpenApiRouter<Db> {
 }
 
 /// Report a user's billing facts, creating the user if need be.
-#[utoipa::path(put, path = "/v1/users/{id}", request_body = UserIn, responses((status = OK, body = Standing)))]
+#[utoipa::path(put, path = "/v1/users/{id}", request_body = UserIn, responses((status = OK, body = AccessStatus)))]
 async fn put_user(
     State(db): State<Db>,
     Path(id): Path<UserId>,
     put: Command<Backend, UserIn>,
-) -> Reply<Standing> {
-    Ok(Json(billing::put(&db, &put.call, &id, put.body).await?))
+) -> Reply<AccessStatus> {
+    Ok(billing::put(&db, &put.call, &id, &put.body).await?.into())
 }
 
 /// Report a payment, or a change to one.
@@ -38,11 +37,11 @@ async fn put_payment(
     Path(id): Path<Reference>,
     put: Command<Backend, PaymentIn>,
 ) -> Reply<Payment> {
-    Ok(Json(payments::put(&db, &put.call, &id, &put.body).await?))
+    Ok(payments::put(&db, &put.call, &id, &put.body).await?.into())
 }
 
 /// Get a user's tier.
-#[utoipa::path(get, path = "/v1/users/{id}/tier", responses((status = OK, body = Standing)))]
-async fn get_tier(_: Backend, State(db): State<Db>, Path(id): Path<UserId>) -> Reply<Standing> {
-    Ok(Json(access::tier(&db, &id).await?))
+#[utoipa::path(get, path = "/v1/users/{id}/tier", responses((status = OK, body = AccessStatus)))]
+async fn get_tier(_: Backend, State(db): State<Db>, Path(id): Path<UserId>) -> Reply<AccessStatus> {
+    Ok(access::tier(&db, &id).await?.into())
 }

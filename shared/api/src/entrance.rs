@@ -11,7 +11,7 @@ use tokio::time::{Instant, timeout_at};
 use tower::ServiceExt;
 
 use crate::ids_in_paths;
-use crate::problem::{Problem, Stop};
+use crate::problem::Problem;
 
 /// When a request's function will be stopped, if that is known. It goes in the request's extensions.
 #[derive(Clone, Copy)]
@@ -26,7 +26,7 @@ pub fn complete(routes: Router) -> Router {
 /// At the deadline the work is dropped. That closes its connection, so the database stops the query.
 async fn enter(State(routes): State<Router>, mut request: Request) -> Response {
     if let Err(error) = ids_in_paths::resolve(request.uri_mut()) {
-        return Stop::from(error).into_response();
+        return Problem::from(error).into_response();
     }
     let usual = Instant::now() + Duration::from_secs(limits::REQUEST_SECONDS);
     let deadline = request.extensions().get().map_or(usual, |Deadline(at)| usual.min(*at));

@@ -11,16 +11,16 @@ use serde::de::DeserializeOwned;
 use utoipa::IntoParams;
 
 use crate::auth::Caller;
-use crate::problem::{Problem, Stop};
+use crate::problem::Problem;
 
 const KEY_BYTES: usize = 255;
 
 pub struct Path<T>(pub T);
 
 impl<S: Send + Sync, T: DeserializeOwned + Send> FromRequestParts<S> for Path<T> {
-    type Rejection = Stop;
+    type Rejection = Problem;
 
-    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Stop> {
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Problem> {
         let path = axum::extract::Path::from_request_parts(parts, state).await;
         let problem = |error: &dyn std::error::Error| Error::invalid("path", innermost(error));
         Ok(Self(path.map_err(|error| problem(&error))?.0))
@@ -30,9 +30,9 @@ impl<S: Send + Sync, T: DeserializeOwned + Send> FromRequestParts<S> for Path<T>
 pub struct Query<T>(pub T);
 
 impl<S: Sync, T: DeserializeOwned> FromRequestParts<S> for Query<T> {
-    type Rejection = Stop;
+    type Rejection = Problem;
 
-    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Stop> {
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Problem> {
         let query = axum::extract::Query::try_from_uri(&parts.uri);
         Ok(Self(query.map_err(|error| Error::invalid("query", error.body_text()))?.0))
     }
@@ -73,9 +73,9 @@ where
     C: Caller,
     T: DeserializeOwned,
 {
-    type Rejection = Stop;
+    type Rejection = Problem;
 
-    async fn from_request(request: Request, state: &S) -> Result<Self, Stop> {
+    async fn from_request(request: Request, state: &S) -> Result<Self, Problem> {
         let (mut parts, body) = request.into_parts();
         let caller = C::from_request_parts(&mut parts, &()).await?;
         // A PUT is idempotent by itself.
@@ -101,8 +101,7 @@ where
                     StatusCode::BAD_REQUEST,
                     "idempotency_key_required",
                     detail,
-                )
-                .into());
+                ));
             }
         };
         Ok(Self { call: Call { idempotency, ..caller.call() }, caller, body })
@@ -122,15 +121,15 @@ fn malformed(detail: String) -> Problem {
     Problem::new(StatusCode::BAD_REQUEST, "malformed_json", detail)
 }
 
-fn parse<T: DeserializeOwned>(json: &[u8]) -> Result<T, Stop> {
+fn parse<T: DeserializeOwned>(json: &[u8]) -> Result<T, Problem> {
     // Serde would also fill a struct from an array, by position.
     if !json.starts_with(b"{") {
-        return Err(malformed("the body must be a JSON object".into()).into());
+        return Err(malformed("the body must be a JSON object".into()));
     }
     // Tracking the path slows a large import, so it is done only to explain a failure.
     serde_json::from_slice(json).map_err(|error| {
         if !error.is_data() {
-            return malformed(error.to_string()).into();
+            return malformed(error.to_string());
         }
         let traced = serde_path_to_error::deserialize::<_, T>(
             &mut serde_json::Deserializer::from_slice(json),

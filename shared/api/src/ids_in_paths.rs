@@ -1,6 +1,7 @@
 //! A call reaches exactly the id that its path names, or is refused.
 
 use axum::http::Uri;
+use axum::http::uri::InvalidUri;
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use perks_core::{Error, Result, path_id};
 
@@ -28,7 +29,9 @@ pub fn resolve(uri: &mut Uri) -> Result<()> {
     let segments: Result<Vec<_>, _> = uri.path().split('/').map(resolve_segment).collect();
     let path = segments.map_err(|problem| Error::invalid("path", problem))?.join("/");
     let query = uri.query().map(|query| format!("?{query}")).unwrap_or_default();
-    *uri = (path + &query).parse().map_err(|error| Error::invalid("path", error))?;
+    *uri = (path + &query)
+        .parse()
+        .map_err(|error: InvalidUri| Error::invalid("path", error.to_string()))?;
     Ok(())
 }
 

@@ -9,7 +9,7 @@ use perks_core::Error;
 use utoipa::openapi::RefOr;
 use utoipa::openapi::path::{Operation, Parameter, ParameterIn};
 
-use crate::problem::Stop;
+use crate::problem::Problem;
 
 /// By method and route, as the OpenAPI document lists them. Only a request with a query needs it.
 static KNOWN: LazyLock<HashMap<(Method, String), Vec<String>>> = LazyLock::new(|| {
@@ -29,7 +29,7 @@ fn query_names(operation: Operation) -> Vec<String> {
     parameters.filter_map(name).collect()
 }
 
-pub async fn refuse_others(route: MatchedPath, request: Request) -> Result<Request, Stop> {
+pub async fn refuse_others(route: MatchedPath, request: Request) -> Result<Request, Problem> {
     let Some(query) = request.uri().query().filter(|_| route.as_str().starts_with("/v1/")) else {
         return Ok(request);
     };

@@ -1,9 +1,8 @@
 //! What the app's users ask about themselves.
 
-use axum::Json;
 use axum::extract::State;
 use perks_core::Db;
-use perks_core::access::{self, Standing};
+use perks_core::access::{self, AccessStatus};
 use perks_core::gift::{self, OwnGift};
 use perks_core::page::{Page, Paging};
 use utoipa_axum::router::OpenApiRouter;
@@ -18,9 +17,9 @@ pub fn routes() -> OpenApiRouter<Db> {
 }
 
 /// Get my tier.
-#[utoipa::path(get, path = "/v1/me/tier", responses((status = OK, body = Standing)))]
-async fn get_my_tier(AppUser(me): AppUser, State(db): State<Db>) -> Reply<Standing> {
-    Ok(Json(access::tier(&db, &me).await?))
+#[utoipa::path(get, path = "/v1/me/tier", responses((status = OK, body = AccessStatus)))]
+async fn get_my_tier(AppUser(me): AppUser, State(db): State<Db>) -> Reply<AccessStatus> {
+    Ok(access::tier(&db, &me).await?.into())
 }
 
 /// List my gifts, newest first.
@@ -30,5 +29,5 @@ async fn list_my_gifts(
     State(db): State<Db>,
     Query(paging): Query<Paging>,
 ) -> Reply<Page<OwnGift>> {
-    Ok(Json(gift::own(&db, &me, &paging).await?))
+    Ok(gift::own(&db, &me, &paging).await?.into())
 }

@@ -1,11 +1,10 @@
 //! A checkout's calls, and a user's own view of their points.
 
-use axum::Json;
 use axum::extract::State;
 use perks_core::Db;
 use perks_core::page::{Page, Paging};
+use perks_core::points::checkout::{self, EarnIn, Refund, ReversalIn, SpendIn, Spent, Totals};
 use perks_core::points::reads::{self, Balance, LiveLot};
-use perks_core::points::writes::{self, EarnIn, Refund, ReversalIn, SpendIn, Spent, Totals};
 use perks_core::points::{LedgerEntry, OwnEntry};
 use perks_core::values::UserId;
 use utoipa_axum::router::OpenApiRouter;
@@ -32,7 +31,7 @@ pub fn routes() -> OpenApiRouter<Db> {
 /// Get a user's balance.
 #[utoipa::path(get, path = "/v1/users/{id}/points", responses((status = OK, body = Balance)))]
 async fn get_balance(_: Backend, State(db): State<Db>, Path(id): Path<UserId>) -> Reply<Balance> {
-    Ok(Json(reads::balance(&db, &id).await?))
+    Ok(reads::balance(&db, &id).await?.into())
 }
 
 /// List a user's live lots, in spending order.
@@ -46,7 +45,7 @@ async fn list_lots(
     Path(id): Path<UserId>,
     Query(paging): Query<Paging>,
 ) -> Reply<Page<LiveLot>> {
-    Ok(Json(reads::lots(&db, &id, &paging).await?))
+    Ok(reads::lots(&db, &id, &paging).await?.into())
 }
 
 /// List a user's ledger, newest first.
@@ -60,7 +59,7 @@ async fn list_entries(
     Path(id): Path<UserId>,
     Query(paging): Query<Paging>,
 ) -> Reply<Page<LedgerEntry>> {
-    Ok(Json(reads::ledger(&db, &id, &paging).await?))
+    Ok(reads::ledger(&db, &id, &paging).await?.into())
 }
 
 /// Add points. They repay any debt first.
@@ -73,7 +72,7 @@ async fn earn_points(
     Path(id): Path<UserId>,
     post: Once<Backend, EarnIn>,
 ) -> Reply<Totals> {
-    Ok(Json(writes::earn(&db, &post.call, &id, &post.body).await?))
+    Ok(checkout::earn(&db, &post.call, &id, &post.body).await?.into())
 }
 
 /// Spend points on an order, soonest expiry first.
@@ -86,7 +85,7 @@ async fn spend_points(
     Path(id): Path<UserId>,
     post: Once<Backend, SpendIn>,
 ) -> Reply<Spent> {
-    Ok(Json(writes::spend(&db, &post.call, &id, &post.body).await?))
+    Ok(checkout::spend(&db, &post.call, &id, &post.body).await?.into())
 }
 
 /// Give back what an order spent, with the expiry that it had.
@@ -99,7 +98,7 @@ async fn refund_points(
     Path(id): Path<UserId>,
     post: Once<Backend, ReversalIn>,
 ) -> Reply<Refund> {
-    Ok(Json(writes::refund(&db, &post.call, &id, &post.body).await?))
+    Ok(checkout::refund(&db, &post.call, &id, &post.body).await?.into())
 }
 
 /// Take back what an order earned. What has been spent becomes debt.
@@ -112,13 +111,13 @@ async fn claw_back_points(
     Path(id): Path<UserId>,
     post: Once<Backend, ReversalIn>,
 ) -> Reply<Totals> {
-    Ok(Json(writes::claw_back(&db, &post.call, &id, &post.body).await?))
+    Ok(checkout::claw_back(&db, &post.call, &id, &post.body).await?.into())
 }
 
 /// Get my balance.
 #[utoipa::path(get, path = "/v1/me/points", responses((status = OK, body = Balance)))]
 async fn get_my_balance(AppUser(me): AppUser, State(db): State<Db>) -> Reply<Balance> {
-    Ok(Json(reads::balance(&db, &me).await?))
+    Ok(reads::balance(&db, &me).await?.into())
 }
 
 /// List my live lots, in spending order.
@@ -131,7 +130,7 @@ async fn list_my_lots(
     State(db): State<Db>,
     Query(paging): Query<Paging>,
 ) -> Reply<Page<LiveLot>> {
-    Ok(Json(reads::lots(&db, &me, &paging).await?))
+    Ok(reads::lots(&db, &me, &paging).await?.into())
 }
 
 /// List my ledger, newest first.
@@ -144,5 +143,5 @@ async fn list_my_entries(
     State(db): State<Db>,
     Query(paging): Query<Paging>,
 ) -> Reply<Page<OwnEntry>> {
-    Ok(Json(reads::ledger(&db, &me, &paging).await?.map(OwnEntry::from)))
+    Ok(reads::ledger(&db, &me, &paging).await?.map(OwnEntry::from).into())
 }

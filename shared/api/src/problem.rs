@@ -5,17 +5,38 @@ use axum::http::header::{CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
 use perks_core::Error;
-use perks_core::coupon::Refusal;
+use perks_core::call::Outcome;
+use perks_core::error::RefusalKind;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-pub type Reply<T> = Result<Json<T>, Stop>;
+pub type Reply<T> = Result<Success<T>, Problem>;
 
-/// Why a handler ended early.
-pub enum Stop {
-    Refused(Problem),
-    /// The reply that this same call got the first time.
-    Replayed(String),
+/// A reply of 200, which a repeated write marks as such.
+pub struct Success<T>(Outcome<T>);
+
+impl<T> From<T> for Success<T> {
+    fn from(reply: T) -> Self {
+        Self(Outcome::Fresh(reply))
+    }
+}
+
+impl<T> From<Outcome<T>> for Success<T> {
+    fn from(outcome: Outcome<T>) -> Self {
+        Self(outcome)
+    }
+}
+
+impl<T: Serialize> IntoResponse for Success<T> {
+    fn into_response(self) -> Response {
+        match self.0 {
+            Outcome::Fresh(reply) => Json(reply).into_response(),
+            Outcome::Replayed(json) => {
+                ([("content-type", "application/json"), ("idempotent-replayed", "true")], json)
+                    .into_response()
+            }
+        }
+    }
 }
 
 /// An RFC 9457 problem document.
@@ -27,7 +48,7 @@ pub struct Problem {
     status: u16,
     /// Stable: programs should branch on this.
     #[schema(example = "invalid_request")]
-    code: &'static str,
+    code: Box<str>,
     detail: String,
     /// The request field at fault, if one is.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -37,12 +58,12 @@ pub struct Problem {
 }
 
 impl Problem {
-    pub fn new(status: StatusCode, code: &'static str, detail: impl Into<String>) -> Self {
+    pub fn new(status: StatusCode, code: &str, detail: impl Into<String>) -> Self {
         Self {
             r#type: "about:blank",
             title: status.canonical_reason().unwrap_or_default(),
             status: status.as_u16(),
-            code,
+            code: code.into(),
             detail: detail.into(),
             field: None,
             retry_after_seconds: None,
@@ -56,39 +77,26 @@ impl Problem {
     }
 }
 
-impl From<Problem> for Stop {
-    fn from(problem: Problem) -> Self {
-        Self::Refused(problem)
-    }
-}
-
-impl From<Error> for Stop {
+impl From<Error> for Problem {
     fn from(error: Error) -> Self {
         let (status, retry_after_seconds) = match error {
-            Error::Replayed(reply) => return Self::Replayed(reply),
-            Error::Invalid { .. } | Error::BadData(_) | Error::IdempotencyKeyReused => {
-                (StatusCode::UNPROCESSABLE_ENTITY, None)
-            }
-            Error::NotFound(_) | Error::Coupon(Refusal::CouponNotFound) => {
-                (StatusCode::NOT_FOUND, None)
-            }
-            Error::Coupon(Refusal::TooManyAttempts { retry_after_seconds }) => {
-                (StatusCode::TOO_MANY_REQUESTS, Some(retry_after_seconds))
-            }
-            Error::Campaign(_)
-            | Error::Coupon(_)
-            | Error::Gift(_)
-            | Error::Key(_)
-            | Error::Migration(_)
-            | Error::Points(_)
-            | Error::Schema(_) => (StatusCode::CONFLICT, None),
+            Error::Invalid { .. } | Error::BadData(_) => (StatusCode::UNPROCESSABLE_ENTITY, None),
+            Error::NotFound(_) => (StatusCode::NOT_FOUND, None),
+            Error::Refused { kind, .. } => match kind {
+                RefusalKind::Conflict => (StatusCode::CONFLICT, None),
+                RefusalKind::Mistaken => (StatusCode::UNPROCESSABLE_ENTITY, None),
+                RefusalKind::Missing => (StatusCode::NOT_FOUND, None),
+                RefusalKind::TooSoon { retry_after_seconds } => {
+                    (StatusCode::TOO_MANY_REQUESTS, Some(retry_after_seconds))
+                }
+            },
             Error::Contended(_) => (StatusCode::SERVICE_UNAVAILABLE, Some(1)),
             Error::Unavailable(_) => (StatusCode::SERVICE_UNAVAILABLE, Some(10)),
             Error::Internal(_) => (StatusCode::INTERNAL_SERVER_ERROR, None),
         };
-        let problem = Problem::new(status, error.code(), error.for_caller());
+        let problem = Self::new(status, error.code(), error.for_caller().to_string());
         let field = if let Error::Invalid { field, .. } = error { Some(field) } else { None };
-        Self::Refused(Problem { field, retry_after_seconds, ..problem })
+        Self { field, retry_after_seconds, ..problem }
     }
 }
 
@@ -103,18 +111,5 @@ impl IntoResponse for Problem {
             headers.insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
         }
         response
-    }
-}
-
-impl IntoResponse for Stop {
-    fn into_response(self) -> Response {
-        match self {
-            Self::Refused(problem) => problem.into_response(),
-            Self::Replayed(reply) => {
-                let headers =
-                    [("content-type", "application/json"), ("idempotent-replayed", "true")];
-                (headers, reply).into_response()
-            }
-        }
     }
 }

@@ -1,6 +1,5 @@
 //! Redeeming a code, for the backend and for the app.
 
-use axum::Json;
 use axum::extract::State;
 use perks_core::Db;
 use perks_core::coupon::redeem::{self, CodeIn, Redeemed};
@@ -26,7 +25,7 @@ async fn redeem_code(
     Path(id): Path<UserId>,
     post: Command<Backend, CodeIn>,
 ) -> Reply<Redeemed> {
-    Ok(Json(redeem::redeem(&db, &post.call, &id, &post.body.code).await?))
+    Ok(redeem::redeem(&db, &post.call, &id, &post.body.code).await?.into())
 }
 
 /// Redeem a code for myself.
@@ -35,5 +34,5 @@ async fn redeem_code(
     request_body = CodeIn, responses((status = OK, body = Redeemed)),
 )]
 async fn redeem_my_code(State(db): State<Db>, post: Command<AppUser, CodeIn>) -> Reply<Redeemed> {
-    Ok(Json(redeem::redeem(&db, &post.call, &post.caller.0, &post.body.code).await?))
+    Ok(redeem::redeem(&db, &post.call, &post.caller.0, &post.body.code).await?.into())
 }

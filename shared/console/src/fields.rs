@@ -9,9 +9,10 @@ use axum::http::Method;
 use axum::http::header::CONTENT_TYPE;
 use perks_core::{Error, Result, path_id};
 
+use crate::text;
+
 /// What fits in Lambda's 6 MB event once the gateway has encoded it.
 pub const UPLOAD_BYTES: usize = 4_000_000;
-pub const TOO_LARGE: &str = "is over 4 MB; ask an engineer to load it with `perks import`";
 
 #[derive(Clone, Default)]
 pub struct Fields {
@@ -42,7 +43,7 @@ impl Fields {
         } else {
             fields.read_form(request).await
         };
-        read.ok_or_else(|| Error::invalid("file", TOO_LARGE))?;
+        read.ok_or_else(|| Error::invalid("file", text::FILE_TOO_LARGE))?;
         // A form posts to its page's own address, whose query must not add to what was typed.
         let query = form_urlencoded::parse(query.as_bytes()).into_owned();
         fields.values.extend(query.filter(|(name, _)| !is_post || name == "id"));
@@ -81,18 +82,14 @@ impl Fields {
         self.values.get(name).map_or("", |value| value.trim())
     }
 
-    pub fn optional<T: FromStr<Err: ToString>>(&self, name: &str) -> Result<Option<T>> {
-        let typed = Some(self.text(name)).filter(|text| !text.is_empty());
-        typed.map(|text| text.parse().map_err(|problem| Error::invalid(name, problem))).transpose()
+    /// A value from a link or a hidden control. It is not trimmed, since an id is kept exactly.
+    pub fn exact<T: FromStr>(&self, name: &str) -> Result<T> {
+        self.exact_if_any(name)?.ok_or(Error::NotFound("page"))
     }
 
-    pub fn required<T: FromStr<Err: ToString>>(&self, name: &str) -> Result<T> {
-        self.optional(name)?.ok_or_else(|| Error::invalid(name, "is required"))
-    }
-
-    /// A value from a link. It is not trimmed, since an id is kept exactly.
-    pub fn exact<T: FromStr<Err: ToString>>(&self, name: &str) -> Result<T> {
-        self.values.get(name).and_then(|value| value.parse().ok()).ok_or(Error::NotFound("page"))
+    pub fn exact_if_any<T: FromStr>(&self, name: &str) -> Result<Option<T>> {
+        let given = self.values.get(name).filter(|value| !value.is_empty());
+        given.map(|value| value.parse().or(Err(Error::NotFound("page")))).transpose()
     }
 
     pub fn set(&mut self, name: &str, value: impl ToString) {

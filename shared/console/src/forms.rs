@@ -1,14 +1,22 @@
 //! Forms and their controls. A control shows what was typed into it, if its form has come back refused.
 
+use std::fmt::Display;
+
 use axum::http::StatusCode;
 use axum::http::header::RETRY_AFTER;
 use axum::response::{IntoResponse, Response};
 use maud::{Markup, html};
-use perks_core::gift::Reward;
-use perks_core::{Error, Result, sessions};
+use perks_core::Error;
+use perks_core::values::{Name, Note};
 
-use crate::fields::{Fields, TOO_LARGE, UPLOAD_BYTES};
+use crate::controls::{Choice, Control, Optional, Required, hidden};
+use crate::fields::Fields;
+use crate::text::{self, Keyed, Text};
 use crate::visit::Visit;
+
+pub const NAME: Required<Name> = Required::text("name", text::STAFF_NAME);
+pub const TITLE: Optional<Name> = Optional::text("title", text::PUBLIC_TITLE);
+pub const REASON: Required<Note> = Required::text("reason", text::REASON);
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Tone {
@@ -31,48 +39,23 @@ impl Visit {
         Form { visit: self, name, values }
     }
 
-    pub fn form_tokens(&self, name: &str) -> Markup {
-        html! {
-            (hidden("do", name))
-            (hidden("token", &sessions::form_token(&self.session)))
-            (hidden("once", &hex::encode(rand::random::<[u8; 16]>())))
-        }
-    }
-
     /// Nobody knows whether a write whose commit was cut off has happened. Sending the very same
     /// form again settles it either way, where a fresh form could do it twice.
     pub fn offer_to_resend(&self, error: &Error) -> Response {
         let page = self.page(
-            "That did not work",
+            text::THAT_DID_NOT_WORK,
             html! {
                 (self.alert(error))
                 @if self.fields.file.is_none() {
                     form method="post" {
                         @for (name, value) in self.fields.values.iter().filter(|(name, _)| *name != "id") { (hidden(name, value)) }
-                        button.primary { (self.t("Try again")) }
+                        button.primary { (self.t(text::TRY_AGAIN)) }
                     }
                 }
             },
         );
         (StatusCode::SERVICE_UNAVAILABLE, [(RETRY_AFTER, "10")], page).into_response()
     }
-
-    /// The reward that [`Form::reward`] was filled in with.
-    pub fn reward(&self) -> Result<Reward> {
-        let fields = &self.fields;
-        Ok(match fields.text("unit") {
-            "months" => Reward::Months { months: fields.required("size")? },
-            "points" => Reward::Points {
-                points: fields.required("size")?,
-                expires_in_days: fields.optional("expires_in_days")?,
-            },
-            _ => Reward::Days { days: fields.required("size")? },
-        })
-    }
-}
-
-pub fn hidden(name: &str, value: &str) -> Markup {
-    html! { input type="hidden" name=(name) value=(value); }
 }
 
 impl Form<'_> {
@@ -81,13 +64,23 @@ impl Form<'_> {
     }
 
     /// Fills a control, unless the form has come back with what was typed.
-    pub fn start_with(&mut self, name: &str, value: impl ToString) {
-        if !self.was_sent() {
-            self.values.set(name, value);
+    pub fn start_with<T, const IS_REQUIRED: bool>(
+        &mut self,
+        control: Control<T, IS_REQUIRED>,
+        value: Option<impl Display>,
+    ) {
+        if let Some(value) = value.filter(|_| !self.was_sent()) {
+            self.values.set(control.name, value);
         }
     }
 
-    pub fn post(&self, button: &str, tone: Tone, controls: Markup) -> Markup {
+    pub fn start_with_option<T: Copy + PartialEq>(&mut self, choice: Choice<T>, value: T) {
+        if !self.was_sent() {
+            self.values.set(choice.name, choice.posted_for(value));
+        }
+    }
+
+    pub fn post(&self, button: impl Keyed, tone: Tone, controls: Markup) -> Markup {
         let has_file = controls.0.contains(r#"type="file""#);
         html! {
             form method="post" enctype=[has_file.then_some("multipart/form-data")] {
@@ -99,49 +92,66 @@ impl Form<'_> {
     }
 
     /// A form that only looks something up, in one line.
-    pub fn get(&self, action: &str, button: &str, controls: Markup) -> Markup {
+    pub fn get(&self, action: &str, button: Text, controls: Markup) -> Markup {
         html! {
             form.inline action=(action) { (hidden("do", self.name)) (controls) button { (self.visit.t(button)) } }
         }
     }
 
     /// A form that opens from a button, so that nothing grave is one click away.
-    pub fn folded(&self, title: &str, button: &str, tone: Tone, controls: Markup) -> Markup {
+    pub fn folded(&self, title: Text, button: Text, tone: Tone, controls: Markup) -> Markup {
         html! {
             details open[self.was_sent()] { summary { (self.visit.t(title)) } (self.post(button, tone, controls)) }
         }
     }
 
-    pub fn hint(&self, text: &str) -> Markup {
+    pub fn hint(&self, text: impl Keyed) -> Markup {
         html! { p.quiet { (self.visit.t(text)) } }
     }
 
-    /// `kind` is an input's type. A label that ends in `?` is of a control that may be left empty.
-    pub fn input(&self, kind: &str, name: &str, label: &str) -> Markup {
-        let (value, optional) = (self.values.text(name), label.ends_with('?'));
+    pub fn input<T, const IS_REQUIRED: bool>(&self, control: Control<T, IS_REQUIRED>) -> Markup {
+        let value = self.values.text(control.name);
         // A time that was set through the API must not lose its hours by being edited here.
-        let kind = if kind == "date" && value.contains('T') { "datetime-local" } else { kind };
+        let kind = if control.kind == "date" && value.contains('T') {
+            "datetime-local"
+        } else {
+            control.kind
+        };
         html! {
             label {
                 span {
-                    (self.visit.t(label.trim_end_matches('?')))
+                    (self.visit.t(control.label))
                     @if kind.starts_with("date") { " " (self.visit.zone_name()) }
-                    @if optional { " " span.zone { (self.visit.t("optional")) } }
+                    @if !IS_REQUIRED { " " span.zone { (self.visit.t(text::OPTIONAL)) } }
                 }
-                input type=(kind) name=(name) value=(value) required[!optional] autocomplete="off";
+                input type=(kind) name=(control.name) value=(value) required[IS_REQUIRED] autocomplete="off";
             }
         }
     }
 
-    /// Each option is a value and what to show for it, already translated.
-    pub fn select(
+    /// A choice among stored things, each with what to show for it.
+    pub fn select<T: Display>(
         &self,
-        name: &str,
-        label: &str,
-        options: impl IntoIterator<Item = (String, String)>,
+        control: Required<T>,
+        options: impl IntoIterator<Item = (T, String)>,
     ) -> Markup {
+        let options = options.into_iter().map(|(value, shown)| (value.to_string(), shown));
+        self.menu(control.name, control.label, options.collect())
+    }
+
+    pub fn choice<T>(&self, choice: Choice<T>) -> Markup {
+        self.choice_among(choice, |_| true)
+    }
+
+    pub fn choice_among<T>(&self, choice: Choice<T>, is_offered: impl Fn(&T) -> bool) -> Markup {
+        let offered = choice.options.iter().filter(|(value, ..)| is_offered(value));
+        let options = offered.map(|&(_, posted, shown)| (posted.into(), self.visit.t(shown)));
+        self.menu(choice.name, choice.label, options.collect())
+    }
+
+    fn menu(&self, name: &str, label: Text, mut options: Vec<(String, String)>) -> Markup {
         // A value that is too old to be among the options must not turn into the first of them.
-        let (mut options, chosen) = (Vec::from_iter(options), self.values.text(name));
+        let chosen = self.values.text(name);
         if !chosen.is_empty() && options.iter().all(|(value, _)| value != chosen) {
             options.push((chosen.into(), chosen.into()));
         }
@@ -155,69 +165,13 @@ impl Form<'_> {
         }
     }
 
-    pub fn choice(&self, name: &str, label: &str, options: &[(&str, &str)]) -> Markup {
-        self.select(
-            name,
-            label,
-            options.iter().map(|(value, shown)| (value.to_string(), self.visit.t(shown))),
-        )
-    }
-
-    /// Controls that count only while the choice `name` has this value.
-    pub fn when(&self, name: &str, value: &str, controls: Markup) -> Markup {
-        html! { fieldset.row data-when=(name) data-is=(value) { (controls) } }
-    }
-
-    pub fn title(&self) -> Markup {
-        self.input("text", "title", "Title that customers see?")
-    }
-
-    pub fn names(&self) -> Markup {
-        html! { (self.input("text", "name", "Name, for staff only")) (self.title()) }
-    }
-
-    pub fn reason(&self) -> Markup {
-        self.input("text", "reason", "Reason")
-    }
-
-    pub fn reward(&self) -> Markup {
-        html! {
-            div.row {
-                (self.input("number", "size", "How much"))
-                (self.choice("unit", "Of what", &[
-                    ("days", "Free days"),
-                    ("months", "Free months"),
-                    ("points", "Points"),
-                ]))
-                (self.when("unit", "points", self.input("number", "expires_in_days", "Days until they expire?")))
-            }
-        }
-    }
-
-    pub fn file(&self) -> Markup {
-        let t = |english| self.visit.t(english);
-        let encodings = [
-            ("", "UTF-8"),
-            ("cp949", "Korean Excel (CP949)"),
-            ("shift_jis", "Japanese Excel (Shift JIS)"),
-            ("windows-1252", "Western Excel (1252)"),
-        ];
-        let hidden_rows = [("", "Ask me"), ("include", "Include them"), ("skip", "Leave them out")];
-        html! {
-            label {
-                span { (t("A CSV or XLSX file, up to 4 MB")) }
-                input type="file" name="file" accept=".csv,.tsv,.txt,.xlsx" required
-                    data-limit=(UPLOAD_BYTES) data-too-large={ (t("file")) ": " (t(TOO_LARGE)) };
-            }
-            div.row {
-                (self.choice("encoding", "Encoding of a CSV file", &encodings))
-                (self.input("text", "sheet", "Sheet?"))
-                (self.choice("hidden_rows", "Hidden rows of a workbook", &hidden_rows))
-            }
-            label {
-                span { (t("Translations, one to a line")) " " span.zone { (t("optional")) } }
-                textarea name="values" rows="2" placeholder="status:succeeded=PAID" { (self.values.text("values")) }
-            }
-        }
+    /// Controls that count only while the choice has this value.
+    pub fn when<T: Copy + PartialEq>(
+        &self,
+        choice: Choice<T>,
+        value: T,
+        controls: Markup,
+    ) -> Markup {
+        html! { fieldset.row data-when=(choice.name) data-is=(choice.posted_for(value)) { (controls) } }
     }
 }

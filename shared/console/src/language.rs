@@ -1,8 +1,13 @@
-//! English and Korean. Text is written in English, and `ko.txt` maps it, so the core's own messages
-//! are translated like everything else.
+//! English and Korean, through Fluent. Each language has two files in `assets/text`: `pages.ftl` for the
+//! console's own text, and `product.ftl` for the messages that the core and the file reader send.
 
-use std::collections::HashMap;
 use std::sync::LazyLock;
+
+use fluent_bundle::concurrent::FluentBundle;
+use fluent_bundle::{FluentArgs, FluentResource};
+use perks_core::message::Message;
+
+use crate::text::Keyed;
 
 #[derive(Clone, Copy, Debug, PartialEq, strum::Display, strum::EnumString)]
 pub enum Language {
@@ -12,69 +17,46 @@ pub enum Language {
     Korean,
 }
 
-struct Catalogue {
-    exact: HashMap<&'static str, &'static str>,
-    /// English with `{}` for what varies. The translation places those as `{1}`, `{2}` and so on, or
-    /// as `{t1}` for one that is to be translated in turn. The first that fits is taken.
-    patterns: Vec<(&'static str, &'static str)>,
+type Bundle = FluentBundle<FluentResource>;
+
+macro_rules! bundle {
+    ($code:literal) => {
+        LazyLock::new(|| {
+            bundle(
+                $code,
+                concat!(
+                    include_str!(concat!("../assets/text/", $code, "/pages.ftl")),
+                    include_str!(concat!("../assets/text/", $code, "/product.ftl")),
+                ),
+            )
+        })
+    };
 }
 
-static ENGLISH: LazyLock<Catalogue> =
-    LazyLock::new(|| Catalogue::parse(include_str!("../assets/en.txt")));
-static KOREAN: LazyLock<Catalogue> =
-    LazyLock::new(|| Catalogue::parse(include_str!("../assets/ko.txt")));
+static ENGLISH: LazyLock<Bundle> = bundle!("en");
+static KOREAN: LazyLock<Bundle> = bundle!("ko");
 
-impl Catalogue {
-    fn parse(text: &'static str) -> Self {
-        let entries = text.lines().filter_map(|line| line.split_once(" => "));
-        let (patterns, exact): (Vec<_>, Vec<_>) =
-            entries.partition(|(english, _)| english.contains("{}"));
-        Self { exact: exact.into_iter().collect(), patterns }
-    }
-
-    fn translate(&self, text: &str) -> Option<String> {
-        if let Some(&translation) = self.exact.get(text) {
-            return Some(translation.into());
-        }
-        let (parts, translation) = self
-            .patterns
-            .iter()
-            .find_map(|&(english, other)| Some((fit(english, text)?, other)))?;
-        let mut pieces = translation.split(['{', '}']);
-        let mut filled = pieces.next().unwrap_or_default().to_owned();
-        while let Some(slot) = pieces.next() {
-            let part = parts[slot.trim_start_matches('t').parse::<usize>().ok()? - 1];
-            filled += &slot
-                .starts_with('t')
-                .then(|| self.translate(part))
-                .flatten()
-                .unwrap_or_else(|| part.into());
-            filled += pieces.next().unwrap_or_default();
-        }
-        Some(filled)
-    }
-}
-
-/// What stands in `text` where the pattern has `{}`.
-fn fit<'a>(pattern: &str, text: &'a str) -> Option<Vec<&'a str>> {
-    let (start, rest) = pattern.split_once("{}")?;
-    let (between, end) =
-        rest.rsplit_once("{}").map_or((None, rest), |(between, end)| (Some(between), end));
-    let mut text = text.strip_prefix(start)?.strip_suffix(end)?;
-    let mut parts = Vec::new();
-    for separator in between.into_iter().flat_map(|between| between.split("{}")) {
-        let (part, after) = text.split_once(separator)?;
-        parts.push(part);
-        text = after;
-    }
-    parts.push(text);
-    Some(parts)
+fn bundle(code: &str, source: &str) -> Bundle {
+    let mut bundle = Bundle::new_concurrent(Vec::from_iter(code.parse()));
+    // Its invisible direction marks would be copied along with an id or a code.
+    bundle.set_use_isolating(false);
+    let resource = FluentResource::try_new(source.into()).expect("the text is valid Fluent");
+    bundle.add_resource(resource).expect("no key is there twice");
+    bundle
 }
 
 impl Language {
-    /// `en.txt` rewords the few that are written for programs or for the command line.
-    pub fn translate(self, text: &str) -> String {
-        let catalogue = if self == Self::Korean { &KOREAN } else { &ENGLISH };
-        catalogue.translate(text).unwrap_or_else(|| text.to_owned())
+    pub fn translate(self, text: impl Keyed) -> String {
+        format(if self == Self::Korean { &KOREAN } else { &ENGLISH }, text.into())
     }
+}
+
+/// A message whose key the language does not have keeps its own English.
+fn format(bundle: &Bundle, message: Message) -> String {
+    let Some(pattern) = bundle.get_message(&message.key).and_then(|known| known.value()) else {
+        return message.to_string();
+    };
+    let arguments =
+        message.arguments.into_iter().map(|(name, value)| (name, format(bundle, value)));
+    bundle.format_pattern(pattern, Some(&FluentArgs::from_iter(arguments)), &mut Vec::new()).into()
 }

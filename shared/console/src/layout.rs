@@ -1,20 +1,21 @@
 //! The frame around every page.
 
 use maud::{DOCTYPE, Markup, html};
+use perks_core::keys::Key;
 
-use crate::Language;
-use crate::visit::Visit;
+use crate::language::Language;
+use crate::text::{self, Text};
 
 /// A section's name, its page, and the start of every path that belongs to it.
-const SECTIONS: [(&str, &str, &str); 8] = [
-    ("Overview", "/console", "/console/charts"),
-    ("Campaigns", "/console/campaigns", "/console/campaigns"),
-    ("Users", "/console/users", "/console/user"),
-    ("Coupons", "/console/coupons", "/console/coupons"),
-    ("Files", "/console/files", "/console/download"),
-    ("Ledger migration", "/console/migration", "/console/migration"),
-    ("Admin log", "/console/log", "/console/log"),
-    ("Settings", "/console/settings", "/console/settings"),
+const SECTIONS: [(Text, &str, &str); 8] = [
+    (text::OVERVIEW, "/console", "/console/charts"),
+    (text::CAMPAIGNS, "/console/campaigns", "/console/campaigns"),
+    (text::USERS, "/console/users", "/console/user"),
+    (text::COUPONS, "/console/coupons", "/console/coupons"),
+    (text::FILES, "/console/files", "/console/download"),
+    (text::LEDGER_MIGRATION, "/console/migration", "/console/migration"),
+    (text::ADMIN_LOG, "/console/log", "/console/log"),
+    (text::SETTINGS, "/console/settings", "/console/settings"),
 ];
 
 fn document(language: Language, title: &str, body: Markup) -> Markup {
@@ -29,7 +30,7 @@ fn document(language: Language, title: &str, body: Markup) -> Markup {
                 link rel="stylesheet" href="/console/console.css";
                 script defer src="/console/console.js" {}
             }
-            body data-failed=(language.translate("This could not be loaded. Reload the page to try again.")) { (body) }
+            body data-failed=(language.translate(text::COULD_NOT_LOAD)) { (body) }
         }
     }
 }
@@ -46,7 +47,7 @@ pub fn language_switch(current: Language) -> Markup {
 }
 
 /// For somebody who is not signed in.
-pub fn bare_page(language: Language, title: &str, content: Markup) -> Markup {
+pub fn bare_page(language: Language, title: Text, content: Markup) -> Markup {
     let title = language.translate(title);
     document(
         language,
@@ -55,42 +56,38 @@ pub fn bare_page(language: Language, title: &str, content: Markup) -> Markup {
     )
 }
 
-impl Visit {
-    pub fn page(&self, title: &str, content: Markup) -> Markup {
-        self.page_of(&self.t(title), html! {}, content)
-    }
+/// The navigation, for somebody who is signed in.
+pub struct Frame<'a> {
+    pub language: Language,
+    pub path: &'a str,
+    pub key: &'a Key,
+    /// The hidden controls of the form that signs them out.
+    pub sign_out: Markup,
+}
 
-    /// A page whose title is somebody's own text, with something beside that title.
-    pub fn page_of(&self, title: &str, beside: Markup, content: Markup) -> Markup {
-        let path = self.uri.path();
+impl Frame<'_> {
+    pub fn around(self, title: &str, content: Markup) -> Markup {
+        let Self { language, path, key, sign_out } = self;
         let body = html! {
-            a.skip href="#content" { (self.t("Skip to the content")) }
+            a.skip href="#content" { (language.translate(text::SKIP_TO_THE_CONTENT)) }
             header.side {
                 (brand())
                 nav {
                     @for (name, page, within) in SECTIONS {
-                        a href=(page) aria-current=[(path == page || path.starts_with(within)).then_some("page")] { (self.t(name)) }
+                        a href=(page) aria-current=[(path == page || path.starts_with(within)).then_some("page")] { (language.translate(name)) }
                     }
                 }
                 div.account {
-                    span { strong { (self.key.name) } " · " (self.t(self.key.role)) }
-                    (language_switch(self.language))
+                    span { strong { (key.name) } " · " (language.translate(text::value(key.role))) }
+                    (language_switch(language))
                     form method="post" action="/console/sign-out" {
-                        (self.form_tokens("sign-out"))
-                        button.plain { (self.t("Sign out")) }
+                        (sign_out)
+                        button.plain { (language.translate(text::SIGN_OUT)) }
                     }
                 }
             }
-            main #content {
-                div.heading { h1 { (title) } (beside) }
-                @if let Some(refusal) = &self.refusal {
-                    (self.alert(refusal))
-                } @else if !self.fields.text("done").is_empty() {
-                    p.notice.good role="status" { (self.t("Done.")) }
-                }
-                (content)
-            }
+            main #content { (content) }
         };
-        document(self.language, title, body)
+        document(language, title, body)
     }
 }

@@ -1,9 +1,10 @@
-//! The pieces that pages show things with. Every name and label given here is translated.
+//! The pieces that pages show things with.
 
 use maud::{Markup, html};
 use perks_core::words;
 
 use crate::fields::link;
+use crate::text::{self, Keyed, Text};
 use crate::visit::Visit;
 
 pub fn user_link(id: &str) -> Markup {
@@ -14,29 +15,40 @@ pub fn number_cell(value: i64) -> Markup {
     html! { td.number { (words::number(value)) } }
 }
 
-pub fn text(text: impl AsRef<str>) -> Markup {
+pub fn plain(text: impl AsRef<str>) -> Markup {
     html! { (text.as_ref()) }
 }
 
+pub enum Column {
+    Words(Text),
+    Numbers(Text),
+    /// Its heading names the time zone.
+    Times(Text),
+    Unnamed,
+}
+
 impl Visit {
-    pub fn card(&self, title: &str, content: Markup) -> Markup {
+    fn heading(&self, column: &Column) -> Markup {
+        match *column {
+            Column::Words(name) => html! { th scope="col" { (self.t(name)) } },
+            Column::Numbers(name) => html! { th.number scope="col" { (self.t(name)) } },
+            Column::Times(name) => {
+                html! { th scope="col" { (self.t(name)) " " (self.zone_name()) } }
+            }
+            Column::Unnamed => html! { th scope="col" {} },
+        }
+    }
+
+    pub fn card(&self, title: impl Keyed, content: Markup) -> Markup {
         html! { section.card { h2 { (self.t(title)) } (content) } }
     }
 
-    /// A column's name may start with `#` for numbers, or with `@` for times, whose zone it then names.
-    pub fn table<T>(&self, columns: &[&str], rows: &[T], cells: impl Fn(&T) -> Markup) -> Markup {
+    pub fn table<T>(&self, columns: &[Column], rows: &[T], cells: impl Fn(&T) -> Markup) -> Markup {
         html! {
-            @if rows.is_empty() { p.quiet { (self.t("Nothing here.")) } } @else {
+            @if rows.is_empty() { p.quiet { (self.t(text::NOTHING_HERE)) } } @else {
                 div.scroll tabindex="0" {
                     table {
-                        thead { tr {
-                            @for column in columns {
-                                th.number[column.starts_with('#')] scope="col" {
-                                    (self.t(column.trim_start_matches(['#', '@'])))
-                                    @if column.starts_with('@') { " " (self.zone_name()) }
-                                }
-                            }
-                        } }
+                        thead { tr { @for column in columns { (self.heading(column)) } } }
                         tbody { @for row in rows { tr { (cells(row)) } } }
                     }
                 }
@@ -54,28 +66,28 @@ impl Visit {
     }
 
     /// Names and values, leaving out those that are empty.
-    pub fn facts(&self, facts: &[(&str, Markup)]) -> Markup {
+    pub fn facts(&self, facts: &[(Text, Markup)]) -> Markup {
         html! {
             dl.facts {
-                @for (name, value) in facts.iter().filter(|(_, value)| !value.0.is_empty()) { dt { (self.t(name)) } dd { (value) } }
+                @for (name, value) in facts.iter().filter(|(_, value)| !value.0.is_empty()) { dt { (self.t(*name)) } dd { (value) } }
             }
         }
     }
 
-    pub fn figures(&self, figures: &[(&str, i64)]) -> Markup {
+    pub fn figures(&self, figures: &[(Text, i64)]) -> Markup {
         html! {
             dl.figures {
-                @for (name, value) in figures { div { dt { (self.t(name)) } dd { (words::number(*value)) } } }
+                @for (name, value) in figures { div { dt { (self.t(*name)) } dd { (words::number(*value)) } } }
             }
         }
     }
 
     pub fn badge(&self, status: impl ToString) -> Markup {
         let status = status.to_string();
-        html! { span class={ "badge " (status.to_lowercase()) } { (self.t(status)) } }
+        html! { span class={ "badge " (status.to_lowercase()) } { (self.t(text::value(&status))) } }
     }
 
-    pub fn button_link(&self, label: &str, href: &str) -> Markup {
+    pub fn button_link(&self, label: Text, href: &str) -> Markup {
         html! { a.button href=(href) { (self.t(label)) } }
     }
 
@@ -86,14 +98,14 @@ impl Visit {
         next.extend_pairs(query.filter(|(name, _)| name != "cursor" && name != "done"));
         html! {
             @if let Some(cursor) = cursor {
-                p { (self.button_link("Next page", &format!("?{}", next.append_pair("cursor", cursor).finish()))) }
+                p { (self.button_link(text::NEXT_PAGE, &format!("?{}", next.append_pair("cursor", cursor).finish()))) }
             }
         }
     }
 
     /// Content that takes longer as the data grows, and so is fetched after the page has shown.
     pub fn later(&self, href: &str) -> Markup {
-        html! { div data-load=(href) { p.quiet { (self.t("Loading…")) } } }
+        html! { div data-load=(href) { p.quiet { (self.t(text::LOADING)) } } }
     }
 }
 

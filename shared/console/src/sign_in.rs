@@ -1,53 +1,21 @@
-//! Signing in and out, and the two cookies: the session and the language.
+//! Signing in and out, and choosing a language.
 
 use axum::extract::{Path, Request, State};
-use axum::http::header::{ACCEPT_LANGUAGE, COOKIE, REFERER, SET_COOKIE};
+use axum::http::header::REFERER;
 use axum::http::{HeaderMap, StatusCode, Uri};
-use axum::response::{IntoResponse, Redirect, Response};
+use axum::response::{IntoResponse, Response};
 use cookie::time::Duration;
-use cookie::{Cookie, SameSite};
 use maud::{Markup, html};
-use perks_core::keys::{Keyring, Permission};
+use perks_core::keys::{KeyVerifier, Permission};
 use perks_core::{Jobs, Result, sessions};
 
-use crate::Language;
+use crate::cookies::{LANGUAGE, SESSION, language, redirect_with};
+use crate::failure::{explain, status};
 use crate::fields::Fields;
+use crate::language::Language;
 use crate::layout::{bare_page, language_switch};
-use crate::visit::{Visit, explain, is_cross_site, status};
-
-const SESSION: &str = "perks_session";
-const LANGUAGE: &str = "perks_language";
-
-fn cookie(headers: &HeaderMap, name: &str) -> Option<String> {
-    let sent = headers
-        .get_all(COOKIE)
-        .iter()
-        .flat_map(|header| header.to_str())
-        .flat_map(Cookie::split_parse);
-    sent.flatten().find(|cookie| cookie.name() == name).map(|cookie| cookie.value().to_owned())
-}
-
-fn redirect_with(name: &str, value: String, lifetime: Duration, to: &str) -> Response {
-    let cookie = Cookie::build((name, value))
-        .path("/console")
-        .secure(true)
-        .http_only(true)
-        .same_site(SameSite::Lax);
-    ([(SET_COOKIE, cookie.max_age(lifetime).to_string())], Redirect::to(to)).into_response()
-}
-
-pub fn session(headers: &HeaderMap) -> Option<String> {
-    cookie(headers, SESSION)
-}
-
-/// The one that was chosen, or else the browser's.
-pub fn language(headers: &HeaderMap) -> Language {
-    let browsers = || headers.get(ACCEPT_LANGUAGE)?.to_str().ok()?.get(..2).map(String::from);
-    cookie(headers, LANGUAGE)
-        .or_else(browsers)
-        .and_then(|code| code.parse().ok())
-        .unwrap_or(Language::English)
-}
+use crate::text::{self, Text};
+use crate::visit::{Visit, is_cross_site};
 
 pub async fn choose_language(Path(code): Path<String>, headers: HeaderMap) -> Response {
     let came_from = headers.get(REFERER).and_then(|referer| Uri::try_from(referer.as_bytes()).ok());
@@ -65,20 +33,20 @@ pub async fn show(headers: HeaderMap) -> Markup {
 }
 
 fn form(language: Language, refusal: Option<String>) -> Markup {
-    let t = |english| language.translate(english);
+    let t = |text: Text| language.translate(text);
     let body = html! {
         @if let Some(refusal) = refusal { p.notice.bad role="alert" { (refusal) } }
         form method="post" action="/console/sign-in" {
             label {
-                (t("Your key"))
+                (t(text::YOUR_KEY))
                 input type="password" name="key" required autofocus autocomplete="current-password";
             }
-            button.primary { (t("Sign in")) }
+            button.primary { (t(text::SIGN_IN)) }
         }
-        p.quiet { (t("An owner can make you a key under Settings.")) }
+        p.quiet { (t(text::ASK_AN_OWNER)) }
         (language_switch(language))
     };
-    bare_page(language, "Sign in", body)
+    bare_page(language, text::SIGN_IN, body)
 }
 
 pub async fn sign_in(State(jobs): State<Jobs>, request: Request) -> Response {
@@ -91,8 +59,7 @@ pub async fn sign_in(State(jobs): State<Jobs>, request: Request) -> Response {
             "/console",
         ),
         Ok(None) => {
-            let refusal =
-                language.translate("That is not a live key of a viewer, an operator or an owner.");
+            let refusal = language.translate(text::NOT_A_STAFF_KEY);
             (StatusCode::UNAUTHORIZED, form(language, Some(refusal))).into_response()
         }
         Err(error) => {
@@ -106,7 +73,7 @@ async fn open_session(jobs: &Jobs, request: Request) -> Result<Option<String>> {
         return Ok(None);
     }
     let fields = Fields::read(request).await?;
-    match Keyring::new(jobs.db.clone()).verify(fields.text("key")).await? {
+    match KeyVerifier::new(jobs.db.clone()).verify(fields.text("key")).await? {
         Some(key) if key.role.may(Permission::Read) => {
             sessions::open(&jobs.db, &key).await.map(Some)
         }

@@ -12,12 +12,15 @@ use perks_core::sessions::{self, SignedIn};
 use perks_core::time::Time;
 use perks_core::{Call, Db, Error, Jobs, Result, admin_log, words};
 use serde::Serialize;
-use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+use crate::controls::hidden;
+use crate::cookies;
+use crate::failure::{explain, failure, status};
 use crate::fields::Fields;
-use crate::layout::bare_page;
-use crate::{Language, sign_in};
+use crate::language::Language;
+use crate::layout::Frame;
+use crate::text::{self, Keyed, Text};
 
 const PAGE_ROWS: i64 = 25;
 
@@ -40,9 +43,9 @@ impl FromRequest<Jobs> for Visit {
     async fn from_request(request: Request, jobs: &Jobs) -> Result<Self, Response> {
         let (headers, uri, is_post) =
             (request.headers().clone(), request.uri().clone(), request.method() == Method::POST);
-        let language = sign_in::language(&headers);
+        let language = cookies::language(&headers);
         let fail = |error: Error| failure(language, status(&error), &explain(language, &error));
-        let session = sign_in::session(&headers).unwrap_or_default();
+        let session = cookies::session(&headers).unwrap_or_default();
         let Some(SignedIn { key, clock }) =
             sessions::find(&jobs.db, &session).await.map_err(fail)?
         else {
@@ -55,7 +58,7 @@ impl FromRequest<Jobs> for Visit {
             return Err(failure(
                 language,
                 StatusCode::FORBIDDEN,
-                &language.translate("This form is out of date. Reload the page and try again."),
+                &language.translate(text::FORM_OUT_OF_DATE),
             ));
         }
         Ok(Self {
@@ -90,8 +93,8 @@ impl Visit {
     }
 
     /// In the visitor's language.
-    pub fn t(&self, english: impl ToString) -> String {
-        self.language.translate(&english.to_string())
+    pub fn t(&self, text: impl Keyed) -> String {
+        self.language.translate(text)
     }
 
     pub fn time(&self, time: impl Into<Option<Time>>) -> String {
@@ -102,9 +105,9 @@ impl Visit {
         Paging::new(self.fields.values.get("cursor").cloned(), PAGE_ROWS)
     }
 
-    /// For a list through which many users' data can be read. Its first page alone is not logged.
+    /// For a list through which many users' data can be read. Its plain first page is not logged.
     pub async fn log_paging(&self, action: &'static str, subject: impl ToString) -> Result<()> {
-        if self.fields.text("cursor").is_empty() {
+        if self.fields.text("cursor").is_empty() && self.fields.text("q").is_empty() {
             return Ok(());
         }
         admin_log::record_reading(self.db(), &self.key.name, action, subject).await
@@ -141,21 +144,55 @@ impl Visit {
         Call::by(&self.key.name)
     }
 
+    pub fn form_tokens(&self, name: &str) -> Markup {
+        html! {
+            (hidden("do", name))
+            (hidden("token", &sessions::form_token(&self.session)))
+            (hidden("once", &hex::encode(rand::random::<[u8; 16]>())))
+        }
+    }
+
+    pub fn page(&self, title: Text, content: Markup) -> Markup {
+        self.page_of(&self.t(title), html! {}, content)
+    }
+
+    /// A page whose title is somebody's own text, with something beside that title.
+    pub fn page_of(&self, title: &str, beside: Markup, content: Markup) -> Markup {
+        let frame = Frame {
+            language: self.language,
+            path: self.uri.path(),
+            key: &self.key,
+            sign_out: self.form_tokens("sign-out"),
+        };
+        frame.around(
+            title,
+            html! {
+                div.heading { h1 { (title) } (beside) }
+                @if let Some(refusal) = &self.refusal {
+                    (self.alert(refusal))
+                } @else if !self.fields.text("done").is_empty() {
+                    p.notice.good role="status" { (self.t(text::DONE)) }
+                }
+                (content)
+            },
+        )
+    }
+
     pub fn respond(&self, outcome: Result<impl IntoResponse>) -> Response {
         match outcome {
             Ok(page) => {
                 (self.refusal.as_ref().map_or(StatusCode::OK, status), page).into_response()
             }
             Err(error) => {
-                (status(&error), self.page("That did not work", html! { (self.alert(&error)) }))
+                (status(&error), self.page(text::THAT_DID_NOT_WORK, html! { (self.alert(&error)) }))
                     .into_response()
             }
         }
     }
 
     pub fn forbidden(&self) -> Response {
-        let said = html! { p.notice.bad role="alert" { (self.t("Your role may not do this.")) } };
-        (StatusCode::FORBIDDEN, self.page("That did not work", said)).into_response()
+        let said = html! { p.notice.bad role="alert" { (self.t(text::FORBIDDEN)) } };
+        (StatusCode::FORBIDDEN, self.page(text::THAT_DID_NOT_WORK, said)).into_response()
     }
 
     pub fn alert(&self, error: &Error) -> Markup {
@@ -163,51 +200,8 @@ impl Visit {
     }
 }
 
-/// A repeat of a form is answered as the form itself was.
-pub fn or_first_reply<T: DeserializeOwned>(outcome: Result<T>) -> Result<T> {
-    match outcome {
-        Err(Error::Replayed(reply)) => Ok(serde_json::from_str(&reply)?),
-        outcome => outcome,
-    }
-}
-
 /// After a write: a fresh look at a page, with a word that it was done.
-pub fn done<T>(outcome: Result<T>, page: &str) -> Result<Response> {
-    match outcome {
-        Ok(_) | Err(Error::Replayed(_)) => {
-            Ok(Redirect::to(&format!("{page}{}done=1", if page.contains('?') { '&' } else { '?' }))
-                .into_response())
-        }
-        Err(error) => Err(error),
-    }
-}
-
-pub fn explain(language: Language, error: &Error) -> String {
-    match error {
-        Error::Invalid { field, problem } => {
-            format!("{}: {}", language.translate(field), language.translate(problem))
-        }
-        other => {
-            let said = language.translate(&other.for_caller());
-            said.chars().take(1).flat_map(char::to_uppercase).chain(said.chars().skip(1)).collect()
-        }
-    }
-}
-
-pub fn status(error: &Error) -> StatusCode {
-    match error {
-        Error::NotFound(_) => StatusCode::NOT_FOUND,
-        Error::Internal(_) => StatusCode::INTERNAL_SERVER_ERROR,
-        _ if error.is_passing() => StatusCode::SERVICE_UNAVAILABLE,
-        _ => StatusCode::UNPROCESSABLE_ENTITY,
-    }
-}
-
-fn failure(language: Language, status: StatusCode, said: &str) -> Response {
-    let body = html! {
-        p.notice.bad role="alert" { (said) }
-        a href="/console" { (language.translate("Overview")) }
-    };
-    let retry = (status == StatusCode::SERVICE_UNAVAILABLE).then_some([("retry-after", "10")]);
-    (status, retry, bare_page(language, "That did not work", body)).into_response()
+pub fn done(page: &str) -> Response {
+    Redirect::to(&format!("{page}{}done=1", if page.contains('?') { '&' } else { '?' }))
+        .into_response()
 }

@@ -5,6 +5,8 @@ use std::str::FromStr;
 use chrono_tz::Tz;
 use csv::StringRecord;
 use perks_core::access::{PaidUntil, check_as_of};
+use perks_core::message;
+use perks_core::message::Message;
 use perks_core::time::{Moment, Time};
 use perks_core::values::Currency;
 use serde::de::DeserializeOwned;
@@ -24,9 +26,9 @@ pub struct Line<'a> {
 
 /// Why a line cannot be read.
 pub struct Problem {
-    pub(crate) text: String,
+    pub(crate) text: Message,
     /// Set if translating the cell would mend it.
-    pub(crate) word: Option<Word>,
+    pub(crate) word: Option<Box<Word>>,
 }
 
 /// A cell that is not one of the words that its field takes.
@@ -37,10 +39,16 @@ pub struct Word {
     pub choices: &'static [&'static str],
 }
 
-impl From<String> for Problem {
-    fn from(text: String) -> Self {
+impl From<Message> for Problem {
+    fn from(text: Message) -> Self {
         Self { text, word: None }
     }
+}
+
+pub(crate) fn about_cell(field: &str, cell: &str, problem: Message) -> Message {
+    let shown: String = cell.chars().take(SHOWN_CHARS).collect();
+    let cell = if shown.is_empty() { field.to_owned() } else { format!("{field} {shown:?}") };
+    message!("bad_cell", "{cell}: {problem}", cell, problem)
 }
 
 pub(crate) type Read<T> = Result<T, Problem>;
@@ -70,22 +78,18 @@ impl Line<'_> {
         }
     }
 
-    fn complain(&self, field: &str, problem: &str) -> String {
-        let cell = self.translated(field).unwrap_or(self.written(field));
-        match cell.chars().take(SHOWN_CHARS).collect::<String>() {
-            shown if shown.is_empty() => format!("{field}: {problem}"),
-            shown => format!("{field} {shown:?}: {problem}"),
-        }
+    fn complain(&self, field: &str, problem: Message) -> Message {
+        about_cell(field, self.translated(field).unwrap_or(self.written(field)), problem)
     }
 
     fn unknown_word(
         &self,
         field: &'static str,
         choices: &'static [&str],
-        problem: &str,
+        problem: Message,
     ) -> Problem {
         let word = Word { field, cell: self.written(field).into(), choices };
-        Problem { text: self.complain(field, problem), word: Some(word) }
+        Problem { text: self.complain(field, problem), word: Some(Box::new(word)) }
     }
 
     pub(crate) fn optional<T>(
@@ -97,7 +101,7 @@ impl Line<'_> {
             .cell(field)
             .map(parse)
             .transpose()
-            .map_err(|problem| self.complain(field, &problem))?)
+            .map_err(|problem| self.complain(field, problem))?)
     }
 
     pub(crate) fn required<T>(
@@ -105,12 +109,20 @@ impl Line<'_> {
         field: &'static str,
         read: impl Fn(&Self, &'static str) -> Read<Option<T>>,
     ) -> Read<T> {
-        read(self, field)?.ok_or_else(|| self.unknown_word(field, &[], "is required"))
+        read(self, field)?
+            .ok_or_else(|| self.unknown_word(field, &[], message!("is_required", "is required")))
     }
 
-    pub(crate) fn id<T: FromStr<Err: ToString>>(&self, field: &'static str) -> Read<Option<T>> {
+    pub(crate) fn id<T: FromStr<Err: Into<Message>>>(
+        &self,
+        field: &'static str,
+    ) -> Read<Option<T>> {
         if self.translated(field).is_none() && cells::is_total(self.written(field)) {
-            return Err(self.unknown_word(field, &[], "looks like a line of totals, not an id"));
+            return Err(self.unknown_word(
+                field,
+                &[],
+                message!("totals_line", "looks like a line of totals, not an id"),
+            ));
         }
         self.optional(field, cells::id)
     }
@@ -141,8 +153,14 @@ impl Line<'_> {
         choices: &'static [&str],
         parse: impl Fn(&str) -> Option<T>,
     ) -> Read<Option<T>> {
-        let unknown =
-            || self.unknown_word(field, choices, &format!("must be one of {}", choices.join(", ")));
+        let unknown = || {
+            let words = choices.join(", ");
+            self.unknown_word(
+                field,
+                choices,
+                message!("must_be_one_of", "must be one of {words}", words),
+            )
+        };
         self.cell(field).map(|cell| parse(cell).ok_or_else(unknown)).transpose()
     }
 
@@ -152,9 +170,7 @@ impl Line<'_> {
 
     /// A time at which something happened. A bare date is the start of that day.
     pub(crate) fn time(&self, field: &str) -> Read<Option<Moment>> {
-        self.optional(field, |cell| {
-            self.placed(field, cell, Moment::start)?.checked().map_err(Into::into)
-        })
+        self.optional(field, |cell| self.placed(field, cell, Moment::start)?.checked())
     }
 
     pub(crate) fn paid_until(&self) -> Read<Option<PaidUntil>> {
@@ -162,7 +178,7 @@ impl Line<'_> {
             if ["forever", "infinity"].iter().any(|word| cell.eq_ignore_ascii_case(word)) {
                 return Ok(PaidUntil::Forever);
             }
-            Ok(self.placed("paid_until", cell, Moment::end)?.try_into()?)
+            self.placed("paid_until", cell, Moment::end)?.try_into()
         })
     }
 
@@ -180,7 +196,7 @@ impl Line<'_> {
     fn placed(&self, field: &str, cell: &str, place: fn(Moment, Tz) -> Time) -> Parsed<Moment> {
         let zone = match (self.header.zone(field), self.options.time_zone) {
             (HeadingZone::Stated(zone), _) => Some(zone),
-            (HeadingZone::Unclear, None) => return Err(times::UNCLEAR_ZONE.into()),
+            (HeadingZone::Unclear, None) => return Err(times::UNCLEAR_ZONE),
             (_, zone) => zone,
         };
         let moment = self.parse_time(cell, zone)?;

@@ -3,6 +3,8 @@
 use std::str::FromStr;
 
 use chrono_tz::Tz;
+use perks_core::message;
+use perks_core::message::Message;
 use perks_core::time::Time;
 use perks_core::values::Currency;
 
@@ -64,12 +66,13 @@ impl Translation {
 }
 
 impl FromStr for Translation {
-    type Err = &'static str;
+    type Err = Message;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let parts =
             text.split_once(':').and_then(|(field, rest)| Some((field, rest.rsplit_once('=')?)));
-        let (field, (cell, value)) = parts.ok_or("must be written as field:cell=value")?;
+        let (field, (cell, value)) =
+            parts.ok_or(message!("bad_translation", "must be written as field:cell=value"))?;
         let cell = cell.trim().chars().flat_map(char::to_lowercase).collect();
         Ok(Self { field: field.trim().into(), cell, value: value.trim().into() })
     }

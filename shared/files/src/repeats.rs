@@ -13,8 +13,28 @@ const BUCKETS: usize = 64;
 /// A bucket stays in memory up to this size, so a small file needs no disk.
 const BYTES_IN_MEMORY: usize = 32 * 1024;
 
+/// What makes a row stand over another that has its id, whatever their order in the file.
+#[derive(Clone, Copy, strum::FromRepr)]
+pub enum Precedence {
+    None,
+    ByTime,
+    /// A refund with no time stands over a payment with none.
+    AsARefund,
+}
+
+impl Precedence {
+    /// The kinds of row that one of this kind must not differ from.
+    fn rivals(self) -> &'static [Self] {
+        match self {
+            Self::None => &[Self::None, Self::ByTime],
+            Self::ByTime => &[Self::None, Self::AsARefund],
+            Self::AsARefund => &[Self::ByTime],
+        }
+    }
+}
+
 pub struct Repeats {
-    /// Each has lines of `id`, a tab, the hash of its row, a tab and its line number.
+    /// Each has lines of an id, its precedence, the hash of its row and its line number, between tabs.
     buckets: Vec<BufWriter<SpooledTempFile>>,
     json: Vec<u8>,
 }
@@ -35,10 +55,20 @@ impl Repeats {
         Self { buckets: (0..BUCKETS).map(bucket).collect(), json: Vec::new() }
     }
 
-    pub fn add(&mut self, id: &str, row: &impl Serialize, line: u64) -> io::Result<()> {
+    pub fn add(
+        &mut self,
+        (id, precedence): (&str, Precedence),
+        row: &impl Serialize,
+        line: u64,
+    ) -> io::Result<()> {
         self.json.clear();
         serde_json::to_writer(&mut self.json, row)?;
-        writeln!(self.buckets[hash(id) as usize % BUCKETS], "{id}\t{:x}\t{line}", hash(&self.json))
+        writeln!(
+            self.buckets[hash(id) as usize % BUCKETS],
+            "{id}\t{}\t{:x}\t{line}",
+            precedence as u8,
+            hash(&self.json)
+        )
     }
 
     pub fn for_each(self, mut found: impl FnMut(Repeat) -> io::Result<()>) -> io::Result<()> {
@@ -49,9 +79,18 @@ impl Repeats {
             let mut seen = HashMap::new();
             for entry in text.lines() {
                 let mut parts = entry.split('\t');
-                let [id, row, line] = std::array::from_fn(|_| parts.next().unwrap_or_default());
-                let (first_row, first_line) = *seen.entry(id).or_insert((row, line));
-                if row != first_row {
+                let [id, precedence, row, line] =
+                    std::array::from_fn(|_| parts.next().unwrap_or_default());
+                let precedence = precedence
+                    .parse()
+                    .ok()
+                    .and_then(Precedence::from_repr)
+                    .unwrap_or(Precedence::None);
+                let firsts: &mut [Option<(&str, &str)>; 3] = seen.entry(id).or_default();
+                firsts[precedence as usize].get_or_insert((row, line));
+                let mut rivals =
+                    precedence.rivals().iter().filter_map(|&rival| firsts[rival as usize]);
+                if let Some((_, first_line)) = rivals.find(|&(other, _)| other != row) {
                     found(Repeat {
                         id,
                         first_line,

@@ -1,6 +1,5 @@
 //! Campaigns.
 
-use axum::Json;
 use axum::extract::State;
 use perks_core::Jobs;
 use perks_core::campaign::{
@@ -45,7 +44,7 @@ async fn preview_campaign(
     Query(pieces): Query<InPieces>,
     post: Command<Viewer, PreviewIn>,
 ) -> Reply<Preview> {
-    Ok(Json(campaign::preview(&jobs.db, post.body, &pieces).await?))
+    Ok(campaign::preview(&jobs.db, post.body, &pieces).await?.into())
 }
 
 /// Register a campaign.
@@ -57,7 +56,7 @@ async fn create_campaign(
     State(jobs): State<Jobs>,
     post: Once<Operator, CampaignIn>,
 ) -> Reply<Campaign> {
-    Ok(Json(campaign::create(&jobs, &post.call, post.body).await?))
+    Ok(campaign::create(&jobs, &post.call, post.body).await?.into())
 }
 
 /// List campaigns, newest first.
@@ -70,7 +69,7 @@ async fn list_campaigns(
     State(jobs): State<Jobs>,
     Query(paging): Query<Paging>,
 ) -> Reply<Page<Campaign>> {
-    Ok(Json(campaign::list(&jobs.db, &paging).await?))
+    Ok(campaign::list(&jobs.db, &paging).await?.into())
 }
 
 /// Get a campaign and its progress.
@@ -80,7 +79,7 @@ async fn get_campaign(
     State(jobs): State<Jobs>,
     Path(id): Path<CampaignId>,
 ) -> Reply<Campaign> {
-    Ok(Json(campaign::get(&jobs.db, id).await?))
+    Ok(campaign::get(&jobs.db, id).await?.into())
 }
 
 /// Edit a campaign that has not started, or the title of any campaign.
@@ -93,7 +92,7 @@ async fn edit_campaign(
     Path(id): Path<CampaignId>,
     put: Command<Operator, CampaignEdit>,
 ) -> Reply<Campaign> {
-    Ok(Json(campaign::edit(&jobs, &put.call, id, put.body).await?))
+    Ok(campaign::edit(&jobs, &put.call, id, put.body).await?.into())
 }
 
 /// List a campaign's grants.
@@ -109,7 +108,7 @@ async fn list_grants(
     Query(paging): Query<Paging>,
 ) -> Reply<Page<Grant>> {
     reader.log(&jobs.db, "grants.read", id).await?;
-    Ok(Json(campaign::grants(&jobs.db, id, filter.status, &paging).await?))
+    Ok(campaign::grants(&jobs.db, id, filter.status, &paging).await?.into())
 }
 
 /// Get one user's grant, or the reason that they have none.
@@ -122,7 +121,7 @@ async fn explain_grant(
     State(jobs): State<Jobs>,
     Path((id, user)): Path<(CampaignId, UserId)>,
 ) -> Reply<Explanation> {
-    Ok(Json(campaign::explain(&jobs.db, id, &user).await?))
+    Ok(campaign::explain(&jobs.db, id, &user).await?.into())
 }
 
 /// Pause a campaign. Nothing is granted after this returns.
@@ -135,7 +134,7 @@ async fn pause_campaign(
     Path(id): Path<CampaignId>,
     post: Command<Operator>,
 ) -> Reply<Campaign> {
-    Ok(Json(campaign::act(&jobs, &post.call, id, Action::Pause).await?))
+    Ok(campaign::act(&jobs, &post.call, id, Action::Pause).await?.into())
 }
 
 /// Resume a paused campaign.
@@ -148,7 +147,7 @@ async fn resume_campaign(
     Path(id): Path<CampaignId>,
     post: Command<Operator>,
 ) -> Reply<Campaign> {
-    Ok(Json(campaign::act(&jobs, &post.call, id, Action::Resume).await?))
+    Ok(campaign::act(&jobs, &post.call, id, Action::Resume).await?.into())
 }
 
 /// Cancel a campaign, keeping what was granted.
@@ -161,7 +160,7 @@ async fn cancel_campaign(
     Path(id): Path<CampaignId>,
     post: Command<Operator>,
 ) -> Reply<Campaign> {
-    Ok(Json(campaign::act(&jobs, &post.call, id, Action::Cancel).await?))
+    Ok(campaign::act(&jobs, &post.call, id, Action::Cancel).await?.into())
 }
 
 /// Try the failed grants again.
@@ -174,7 +173,7 @@ async fn retry_campaign(
     Path(id): Path<CampaignId>,
     post: Command<Operator>,
 ) -> Reply<Campaign> {
-    Ok(Json(campaign::act(&jobs, &post.call, id, Action::Retry).await?))
+    Ok(campaign::act(&jobs, &post.call, id, Action::Retry).await?.into())
 }
 
 /// Give up on the failed grants, so that the campaign can complete.
@@ -187,7 +186,7 @@ async fn dismiss_campaign(
     Path(id): Path<CampaignId>,
     post: Command<Operator>,
 ) -> Reply<Campaign> {
-    Ok(Json(campaign::act(&jobs, &post.call, id, Action::Dismiss).await?))
+    Ok(campaign::act(&jobs, &post.call, id, Action::Dismiss).await?.into())
 }
 
 /// Cancel a campaign and take back whatever is unused of it.
@@ -200,7 +199,7 @@ async fn revoke_campaign(
     Path(id): Path<CampaignId>,
     post: Command<Operator, Reason>,
 ) -> Reply<Campaign> {
-    Ok(Json(campaign::act(&jobs, &post.call, id, Action::Revoke(post.body.reason)).await?))
+    Ok(campaign::act(&jobs, &post.call, id, Action::Revoke(post.body.reason)).await?.into())
 }
 
 #[derive(serde::Deserialize, utoipa::IntoParams)]

@@ -1,6 +1,5 @@
 //! Issuing, finding and recalling codes. A code travels in a body, never in a URL that would be logged.
 
-use axum::Json;
 use axum::extract::State;
 use perks_core::Jobs;
 use perks_core::coupon::batch::{self, Batch, BatchEdit, CountedBatch};
@@ -39,7 +38,7 @@ pub fn routes() -> OpenApiRouter<Jobs> {
     params(IdempotencyKey), request_body = BatchIn, responses((status = OK, body = Batch)),
 )]
 async fn create_batch(State(jobs): State<Jobs>, post: Once<Operator, BatchIn>) -> Reply<Batch> {
-    Ok(Json(issue::create(&jobs.db, &post.call, post.body).await?))
+    Ok(issue::create(&jobs.db, &post.call, post.body).await?.into())
 }
 
 /// List batches, newest first.
@@ -52,7 +51,7 @@ async fn list_batches(
     State(jobs): State<Jobs>,
     Query(paging): Query<Paging>,
 ) -> Reply<Page<Batch>> {
-    Ok(Json(batch::list(&jobs.db, &paging).await?))
+    Ok(batch::list(&jobs.db, &paging).await?.into())
 }
 
 /// Get a batch and its counts.
@@ -65,7 +64,7 @@ async fn get_batch(
     State(jobs): State<Jobs>,
     Path(id): Path<BatchId>,
 ) -> Reply<CountedBatch> {
-    Ok(Json(batch::counted(&jobs.db, id).await?))
+    Ok(batch::counted(&jobs.db, id).await?.into())
 }
 
 /// Change a batch's name, title or dates, or the cap of its shared code.
@@ -78,7 +77,7 @@ async fn edit_batch(
     Path(id): Path<BatchId>,
     put: Command<Operator, BatchEdit>,
 ) -> Reply<Batch> {
-    Ok(Json(batch::edit(&jobs.db, &put.call, id, put.body).await?))
+    Ok(batch::edit(&jobs.db, &put.call, id, put.body).await?.into())
 }
 
 /// List a batch's codes. A viewer sees only those that are used up.
@@ -92,7 +91,7 @@ async fn list_codes(
     Path(id): Path<BatchId>,
     Query(paging): Query<Paging>,
 ) -> Reply<Page<Coupon>> {
-    Ok(Json(codes::list(&jobs.db, &reader.call(), reader.sight(), id, &paging).await?))
+    Ok(codes::list(&jobs.db, &reader.call(), reader.visibility(), id, &paging).await?.into())
 }
 
 /// Add codes to a batch.
@@ -105,7 +104,7 @@ async fn add_codes(
     Path(id): Path<BatchId>,
     post: Once<Operator, MoreCodes>,
 ) -> Reply<Batch> {
-    Ok(Json(issue::add(&jobs.db, &post.call, id, post.body).await?))
+    Ok(issue::add(&jobs.db, &post.call, id, post.body).await?.into())
 }
 
 /// Import codes that another system issued.
@@ -118,7 +117,7 @@ async fn import_codes(
     Path(id): Path<BatchId>,
     post: Command<Operator, Piece<CodeRow>>,
 ) -> Reply<CodesImported> {
-    Ok(Json(import::import(&jobs.db, &post.call, id, post.body).await?))
+    Ok(import::import(&jobs.db, &post.call, id, post.body).await?.into())
 }
 
 /// Recall a batch, or a range of its serials.
@@ -131,7 +130,7 @@ async fn revoke_batch(
     Path(id): Path<BatchId>,
     post: Command<Operator, RecallIn>,
 ) -> Reply<Recalled> {
-    Ok(Json(recall::recall_batch(&jobs, &post.call, id, &post.body).await?))
+    Ok(recall::recall_batch(&jobs, &post.call, id, &post.body).await?.into())
 }
 
 /// Look up a code, with who used it and when. It is logged, and a key's misses are limited.
@@ -143,7 +142,9 @@ async fn look_up_code(
     State(jobs): State<Jobs>,
     post: Command<Viewer, CodeIn>,
 ) -> Reply<CouponDetail> {
-    Ok(Json(codes::look_up(&jobs.db, &post.call, post.caller.sight(), &post.body.code).await?))
+    Ok(codes::look_up(&jobs.db, &post.call, post.caller.visibility(), &post.body.code)
+        .await?
+        .into())
 }
 
 /// Recall one code: an unused one is disabled, and a used one loses its benefit.
@@ -155,5 +156,5 @@ async fn revoke_code(
     State(jobs): State<Jobs>,
     post: Command<Operator, CodeRecallIn>,
 ) -> Reply<CouponDetail> {
-    Ok(Json(recall::recall_code(&jobs, &post.call, &post.body).await?))
+    Ok(recall::recall_code(&jobs, &post.call, &post.body).await?.into())
 }

@@ -1,6 +1,5 @@
 //! Bulk loads. Each request is one piece, stored whole or not at all, and safe to repeat.
 
-use axum::Json;
 use axum::extract::State;
 use perks_core::Jobs;
 use perks_core::access::billing::{self, UserRow};
@@ -36,7 +35,7 @@ async fn import_users(
     State(jobs): State<Jobs>,
     post: Command<Operator, Piece<UserRow>>,
 ) -> Reply<Imported> {
-    Ok(Json(billing::import(&jobs.db, &post.call, post.body).await?))
+    Ok(billing::import(&jobs.db, &post.call, post.body).await?.into())
 }
 
 /// Import payments, creating their users.
@@ -48,7 +47,7 @@ async fn import_payments(
     State(jobs): State<Jobs>,
     post: Command<Operator, Piece<PaymentRow>>,
 ) -> Reply<Imported> {
-    Ok(Json(payments::import(&jobs.db, &post.call, post.body).await?))
+    Ok(payments::import(&jobs.db, &post.call, post.body).await?.into())
 }
 
 /// Create a list of users, for an audience.
@@ -57,7 +56,7 @@ async fn import_payments(
     params(IdempotencyKey), request_body = ListIn, responses((status = OK, body = List)),
 )]
 async fn create_list(State(jobs): State<Jobs>, post: Once<Operator, ListIn>) -> Reply<List> {
-    Ok(Json(lists::create(&jobs.db, &post.call, post.body).await?))
+    Ok(lists::create(&jobs.db, &post.call, post.body).await?.into())
 }
 
 /// List the lists, newest first.
@@ -70,13 +69,13 @@ async fn list_lists(
     State(jobs): State<Jobs>,
     Query(paging): Query<Paging>,
 ) -> Reply<Page<List>> {
-    Ok(Json(lists::list(&jobs.db, &paging).await?))
+    Ok(lists::list(&jobs.db, &paging).await?.into())
 }
 
 /// Get a list.
 #[utoipa::path(get, path = "/v1/admin/lists/{id}", responses((status = OK, body = List)))]
 async fn get_list(_: Viewer, State(jobs): State<Jobs>, Path(id): Path<ListId>) -> Reply<List> {
-    Ok(Json(lists::get(&jobs.db, id).await?))
+    Ok(lists::get(&jobs.db, id).await?.into())
 }
 
 /// Add users to a list that is not sealed.
@@ -89,7 +88,7 @@ async fn add_members(
     Path(id): Path<ListId>,
     post: Command<Operator, Piece<MemberRow>>,
 ) -> Reply<Imported> {
-    Ok(Json(lists::add(&jobs.db, &post.call, id, post.body).await?))
+    Ok(lists::add(&jobs.db, &post.call, id, post.body).await?.into())
 }
 
 /// Seal a list, after which a campaign can use it.
@@ -99,5 +98,5 @@ async fn seal_list(
     Path(id): Path<ListId>,
     post: Command<Operator>,
 ) -> Reply<List> {
-    Ok(Json(lists::seal(&jobs.db, &post.call, id).await?))
+    Ok(lists::seal(&jobs.db, &post.call, id).await?.into())
 }

@@ -1,6 +1,5 @@
 //! Keys, settings, the admin log and the audit.
 
-use axum::Json;
 use axum::extract::State;
 use perks_core::Jobs;
 use perks_core::admin_log::{self, Export, LogEntry};
@@ -34,7 +33,7 @@ pub fn routes() -> OpenApiRouter<Jobs> {
     params(IdempotencyKey), request_body = KeyIn, responses((status = OK, body = NewKey)),
 )]
 async fn create_key(State(jobs): State<Jobs>, post: Once<Owner, KeyIn>) -> Reply<NewKey> {
-    Ok(Json(keys::create(&jobs.db, &post.call, post.body).await?))
+    Ok(keys::create(&jobs.db, &post.call, post.body).await?.into())
 }
 
 /// List API keys, newest first.
@@ -47,7 +46,7 @@ async fn list_keys(
     State(jobs): State<Jobs>,
     Query(paging): Query<Paging>,
 ) -> Reply<Page<Key>> {
-    Ok(Json(keys::list(&jobs.db, &paging).await?))
+    Ok(keys::list(&jobs.db, &paging).await?.into())
 }
 
 /// Revoke an API key. It stops working within five seconds.
@@ -57,13 +56,13 @@ async fn revoke_key(
     Path(id): Path<KeyId>,
     post: Command<Owner>,
 ) -> Reply<Key> {
-    Ok(Json(keys::revoke(&jobs.db, &post.call, id).await?))
+    Ok(keys::revoke(&jobs.db, &post.call, id).await?.into())
 }
 
 /// Get the settings.
 #[utoipa::path(get, path = "/v1/admin/settings", responses((status = OK, body = Settings)))]
 async fn get_settings(_: Viewer, State(jobs): State<Jobs>) -> Reply<Settings> {
-    Ok(Json(settings::get(&jobs.db).await?))
+    Ok(settings::get(&jobs.db).await?.into())
 }
 
 /// Change settings. An absent field is unchanged, and null clears it.
@@ -75,7 +74,7 @@ async fn put_settings(
     State(jobs): State<Jobs>,
     put: Command<Owner, SettingsIn>,
 ) -> Reply<Settings> {
-    Ok(Json(settings::update(&jobs.db, &put.call, put.body).await?))
+    Ok(settings::update(&jobs.db, &put.call, put.body).await?.into())
 }
 
 /// Read the admin log, newest first.
@@ -88,7 +87,7 @@ async fn list_log(
     State(jobs): State<Jobs>,
     Query(paging): Query<Paging>,
 ) -> Reply<Page<LogEntry>> {
-    Ok(Json(admin_log::list(&jobs.db, &paging).await?))
+    Ok(admin_log::list(&jobs.db, &paging).await?.into())
 }
 
 /// Check the invariants, at most one to a page. A page is empty while a long check goes on.
@@ -101,7 +100,7 @@ async fn run_audit(
     State(jobs): State<Jobs>,
     Query(paging): Query<Paging>,
 ) -> Reply<Page<Finding>> {
-    Ok(Json(audit::next(&jobs.db, &paging).await?))
+    Ok(audit::next(&jobs.db, &paging).await?.into())
 }
 
 /// Note in the admin log that data is being exported.
@@ -110,5 +109,5 @@ async fn run_audit(
     request_body = Export, responses((status = OK, body = Export)),
 )]
 async fn record_export(State(jobs): State<Jobs>, post: Command<Viewer, Export>) -> Reply<Export> {
-    Ok(Json(admin_log::record_export(&jobs.db, &post.call, post.body).await?))
+    Ok(admin_log::record_export(&jobs.db, &post.call, post.body).await?.into())
 }

@@ -1,6 +1,5 @@
 //! Moving an old ledger onto lots.
 
-use axum::Json;
 use axum::extract::State;
 use perks_core::Jobs;
 use perks_core::ledger_migration::import::{self, LedgerRow};
@@ -33,7 +32,7 @@ pub fn routes() -> OpenApiRouter<Jobs> {
 /// Get the phase and progress of the ledger migration.
 #[utoipa::path(get, path = "/v1/admin/ledger-migration", responses((status = OK, body = Status)))]
 async fn get_migration(_: Viewer, State(jobs): State<Jobs>) -> Reply<Status> {
-    Ok(Json(ledger_migration::status(&jobs.db).await?))
+    Ok(ledger_migration::status(&jobs.db).await?.into())
 }
 
 /// List the wallets that failed, are mismatched or are in debt.
@@ -48,7 +47,7 @@ async fn list_troubled_wallets(
     Query(paging): Query<Paging>,
 ) -> Reply<Page<TroubledWallet>> {
     reader.log(&jobs.db, "wallets.read", "").await?;
-    Ok(Json(ledger_migration::troubled(&jobs.db, filter.trouble, &paging).await?))
+    Ok(ledger_migration::troubled(&jobs.db, filter.trouble, &paging).await?.into())
 }
 
 /// Import rows of the old ledger. A row that is stored with other content refuses the piece.
@@ -60,7 +59,7 @@ async fn import_ledger(
     State(jobs): State<Jobs>,
     post: Command<Operator, Piece<LedgerRow>>,
 ) -> Reply<Imported> {
-    Ok(Json(import::import(&jobs.db, &post.call, post.body).await?))
+    Ok(import::import(&jobs.db, &post.call, post.body).await?.into())
 }
 
 /// Begin importing, as an owner. Point writes are refused until `convert`.
@@ -69,7 +68,7 @@ async fn import_ledger(
     responses((status = OK, body = Status)),
 )]
 async fn begin_migration(State(jobs): State<Jobs>, post: Command<Owner>) -> Reply<Status> {
-    Ok(Json(ledger_migration::take(&jobs, &post.call, Step::Begin).await?))
+    Ok(ledger_migration::take(&jobs, &post.call, Step::Begin).await?.into())
 }
 
 /// Call the migration off while nothing is converted, discarding the imported rows.
@@ -78,7 +77,7 @@ async fn begin_migration(State(jobs): State<Jobs>, post: Command<Owner>) -> Repl
     responses((status = OK, body = Status)),
 )]
 async fn abort_migration(State(jobs): State<Jobs>, post: Command<Owner>) -> Reply<Status> {
-    Ok(Json(ledger_migration::take(&jobs, &post.call, Step::Abort).await?))
+    Ok(ledger_migration::take(&jobs, &post.call, Step::Abort).await?.into())
 }
 
 /// Check the import against the host's own totals, and start converting wallets.
@@ -90,7 +89,7 @@ async fn convert_migration(
     State(jobs): State<Jobs>,
     post: Command<Operator, HostTotals>,
 ) -> Reply<Status> {
-    Ok(Json(ledger_migration::take(&jobs, &post.call, Step::Convert(post.body)).await?))
+    Ok(ledger_migration::take(&jobs, &post.call, Step::Convert(post.body)).await?.into())
 }
 
 /// Pause the background work. A live write still converts its own wallet.
@@ -99,7 +98,7 @@ async fn convert_migration(
     responses((status = OK, body = Status)),
 )]
 async fn pause_migration(State(jobs): State<Jobs>, post: Command<Operator>) -> Reply<Status> {
-    Ok(Json(ledger_migration::take(&jobs, &post.call, Step::Pause).await?))
+    Ok(ledger_migration::take(&jobs, &post.call, Step::Pause).await?.into())
 }
 
 /// Go on after a pause, and take up whatever failed or has arrived since.
@@ -108,7 +107,7 @@ async fn pause_migration(State(jobs): State<Jobs>, post: Command<Operator>) -> R
     responses((status = OK, body = Status)),
 )]
 async fn resume_migration(State(jobs): State<Jobs>, post: Command<Operator>) -> Reply<Status> {
-    Ok(Json(ledger_migration::take(&jobs, &post.call, Step::Resume).await?))
+    Ok(ledger_migration::take(&jobs, &post.call, Step::Resume).await?.into())
 }
 
 /// Check every wallet's lots against its ledger.
@@ -117,7 +116,7 @@ async fn resume_migration(State(jobs): State<Jobs>, post: Command<Operator>) -> 
     responses((status = OK, body = Status)),
 )]
 async fn reconcile_migration(State(jobs): State<Jobs>, post: Command<Operator>) -> Reply<Status> {
-    Ok(Json(ledger_migration::take(&jobs, &post.call, Step::Reconcile).await?))
+    Ok(ledger_migration::take(&jobs, &post.call, Step::Reconcile).await?.into())
 }
 
 /// Turn expiry on, for good.
@@ -129,7 +128,7 @@ async fn activate_migration(
     State(jobs): State<Jobs>,
     post: Command<Operator, Activation>,
 ) -> Reply<Status> {
-    Ok(Json(ledger_migration::take(&jobs, &post.call, Step::Activate(post.body)).await?))
+    Ok(ledger_migration::take(&jobs, &post.call, Step::Activate(post.body)).await?.into())
 }
 
 #[derive(serde::Deserialize, utoipa::IntoParams)]

@@ -1,6 +1,5 @@
 //! Explaining and correcting points, and reports on them.
 
-use axum::Json;
 use axum::extract::State;
 use perks_core::Jobs;
 use perks_core::ids::{EntryId, JobId, LotId};
@@ -45,7 +44,7 @@ async fn inspect_balance(
     State(jobs): State<Jobs>,
     Path(id): Path<UserId>,
 ) -> Reply<Balance> {
-    Ok(Json(reads::balance(&jobs.db, &id).await?))
+    Ok(reads::balance(&jobs.db, &id).await?.into())
 }
 
 /// List a user's live lots, as staff.
@@ -59,7 +58,7 @@ async fn inspect_lots(
     Path(id): Path<UserId>,
     Query(paging): Query<Paging>,
 ) -> Reply<Page<LiveLot>> {
-    Ok(Json(reads::lots(&jobs.db, &id, &paging).await?))
+    Ok(reads::lots(&jobs.db, &id, &paging).await?.into())
 }
 
 /// Get one lot, live or not.
@@ -72,7 +71,7 @@ async fn get_lot(
     State(jobs): State<Jobs>,
     Path((id, lot)): Path<(UserId, LotId)>,
 ) -> Reply<LotTrace> {
-    Ok(Json(trace::lot(&jobs.db, &id, lot).await?))
+    Ok(trace::lot(&jobs.db, &id, lot).await?.into())
 }
 
 /// List where a lot's points came from and went.
@@ -86,7 +85,7 @@ async fn trace_lot(
     Path((id, lot)): Path<(UserId, LotId)>,
     Query(paging): Query<Paging>,
 ) -> Reply<Page<LedgerEntry>> {
-    Ok(Json(trace::lot_entries(&jobs.db, &id, lot, &paging).await?))
+    Ok(trace::lot_entries(&jobs.db, &id, lot, &paging).await?.into())
 }
 
 /// Get which lots an order used and got back.
@@ -99,7 +98,7 @@ async fn trace_order(
     State(jobs): State<Jobs>,
     Path((id, order)): Path<(UserId, Reference)>,
 ) -> Reply<OrderTrace> {
-    Ok(Json(trace::order(&jobs.db, &id, &order).await?))
+    Ok(trace::order(&jobs.db, &id, &order).await?.into())
 }
 
 /// Correct a user's points, up or down.
@@ -112,7 +111,7 @@ async fn adjust_points(
     Path(id): Path<UserId>,
     post: Once<Operator, AdjustmentIn>,
 ) -> Reply<Adjusted> {
-    Ok(Json(adjustment::adjust(&jobs.db, &post.call, &id, &post.body).await?))
+    Ok(adjustment::adjust(&jobs.db, &post.call, &id, &post.body).await?.into())
 }
 
 /// Revoke an adjustment: take back what is left of points that it added, or return those that it removed.
@@ -125,7 +124,7 @@ async fn revoke_adjustment(
     Path((id, entry)): Path<(UserId, EntryId)>,
     post: Command<Operator, Reason>,
 ) -> Reply<Adjusted> {
-    Ok(Json(adjustment::revoke(&jobs.db, &post.call, &id, entry, &post.body).await?))
+    Ok(adjustment::revoke(&jobs.db, &post.call, &id, entry, &post.body).await?.into())
 }
 
 /// Get all live points, by month of expiry.
@@ -138,7 +137,7 @@ async fn get_outstanding(
     State(jobs): State<Jobs>,
     Query(pieces): Query<InPieces>,
 ) -> Reply<Outstanding> {
-    Ok(Json(reports::outstanding(&jobs.db, &pieces).await?))
+    Ok(reports::outstanding(&jobs.db, &pieces).await?.into())
 }
 
 /// List the users whose points expire soon, unless they are closed.
@@ -153,7 +152,7 @@ async fn list_expiring(
     Query(paging): Query<Paging>,
 ) -> Reply<Page<Expiring>> {
     reader.log(&jobs.db, "expiring.read", "").await?;
-    Ok(Json(reports::expiring(&jobs.db, within.days, &paging).await?))
+    Ok(reports::expiring(&jobs.db, within.days, &paging).await?.into())
 }
 
 /// Read everyone's ledger in the order written. Reading on from a cursor never misses an entry.
@@ -168,19 +167,19 @@ async fn read_ledger(
     Query(paging): Query<Paging>,
 ) -> Reply<Feed> {
     reader.log(&jobs.db, "ledger.read", "").await?;
-    Ok(Json(feed::read(&jobs.db, period, &paging).await?))
+    Ok(feed::read(&jobs.db, period, &paging).await?.into())
 }
 
 /// Start a sweep now, to book what has expired.
 #[utoipa::path(post, path = "/v1/admin/points/sweep", responses((status = OK, body = Report)))]
 async fn start_sweep(State(jobs): State<Jobs>, post: Command<Operator>) -> Reply<Report> {
-    Ok(Json(sweep::start(&jobs, &post.call).await?))
+    Ok(sweep::start(&jobs, &post.call).await?.into())
 }
 
 /// Get the progress of a sweep, a recall or another job.
 #[utoipa::path(get, path = "/v1/admin/jobs/{id}", responses((status = OK, body = Report)))]
 async fn get_job(_: Viewer, State(jobs): State<Jobs>, Path(id): Path<JobId>) -> Reply<Report> {
-    Ok(Json(job::report(&jobs.db, id).await?))
+    Ok(job::report(&jobs.db, id).await?.into())
 }
 
 #[derive(serde::Deserialize, utoipa::IntoParams)]
@@ -197,5 +196,5 @@ async fn resume_job(
     Path(id): Path<JobId>,
     post: Command<Operator>,
 ) -> Reply<Report> {
-    Ok(Json(job::resume(&jobs, &post.call, id).await?))
+    Ok(job::resume(&jobs, &post.call, id).await?.into())
 }

@@ -1,6 +1,5 @@
 //! Answering for one user, and support gifts.
 
-use axum::Json;
 use axum::extract::State;
 use perks_core::Jobs;
 use perks_core::access::users::{self, Profile, UserSummary};
@@ -37,13 +36,13 @@ async fn search_users(
     Query(paging): Query<Paging>,
 ) -> Reply<Page<UserSummary>> {
     reader.log(&jobs.db, "users.read", "").await?;
-    Ok(Json(users::search(&jobs.db, search.q.as_ref(), &paging).await?))
+    Ok(users::search(&jobs.db, search.q.as_ref(), &paging).await?.into())
 }
 
 /// Get a user's tier and what it comes from.
 #[utoipa::path(get, path = "/v1/admin/users/{id}", responses((status = OK, body = Profile)))]
 async fn get_user(_: Viewer, State(jobs): State<Jobs>, Path(id): Path<UserId>) -> Reply<Profile> {
-    Ok(Json(users::profile(&jobs.db, &id).await?))
+    Ok(users::profile(&jobs.db, &id).await?.into())
 }
 
 /// List everything that happened to a user, newest first.
@@ -57,7 +56,7 @@ async fn get_history(
     Path(id): Path<UserId>,
     Query(paging): Query<Paging>,
 ) -> Reply<Page<Event>> {
-    Ok(Json(history::of_user(&jobs.db, &id, &paging).await?))
+    Ok(history::of_user(&jobs.db, &id, &paging).await?.into())
 }
 
 /// Give a known user a support gift.
@@ -70,13 +69,13 @@ async fn give_gift(
     Path(id): Path<UserId>,
     post: Once<Operator, GiftIn>,
 ) -> Reply<Gift> {
-    Ok(Json(gift::give_one(&jobs.db, &post.call, &id, &post.body).await?))
+    Ok(gift::give_one(&jobs.db, &post.call, &id, &post.body).await?.into())
 }
 
 /// Get a gift.
 #[utoipa::path(get, path = "/v1/admin/gifts/{id}", responses((status = OK, body = Gift)))]
 async fn get_gift(_: Viewer, State(jobs): State<Jobs>, Path(id): Path<GiftId>) -> Reply<Gift> {
-    Ok(Json(gift::get(&jobs.db, id).await?))
+    Ok(gift::get(&jobs.db, id).await?.into())
 }
 
 /// Take back what is unused of a support gift, or of one user's grant.
@@ -89,7 +88,7 @@ async fn revoke_gift(
     Path(id): Path<GiftId>,
     post: Command<Operator, Reason>,
 ) -> Reply<Gift> {
-    Ok(Json(gift::revoke_one(&jobs.db, &post.call, id, &post.body).await?))
+    Ok(gift::revoke_one(&jobs.db, &post.call, id, &post.body).await?.into())
 }
 
 #[derive(serde::Deserialize, utoipa::IntoParams)]

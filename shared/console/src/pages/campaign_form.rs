@@ -5,42 +5,64 @@ use maud::{Markup, html};
 use perks_core::campaign::{
     self, Audience, Campaign, CampaignEdit, CampaignIn, Preview, PreviewIn, Start, lists,
 };
-use perks_core::gift::Reward;
-use perks_core::ids::CampaignId;
+use perks_core::ids::{CampaignId, ListId};
 use perks_core::long_read::InPieces;
+use perks_core::message::Message;
 use perks_core::page::Paging;
-use perks_core::{Error, Result, words};
+use perks_core::time::Moment;
+use perks_core::values::{Amount, AmountOrZero, Currency, Name, Note};
+use perks_core::words::Unit;
+use perks_core::{Result, describe, words};
 
 use super::files;
+use crate::controls::{Choice, Optional, Required, hidden};
 use crate::fields::Fields;
-use crate::forms::{Form, Tone, hidden};
-use crate::parts::{text, user_link};
-use crate::upload;
-use crate::visit::{Visit, done, or_first_reply};
+use crate::forms::{Form, NAME, TITLE, Tone};
+use crate::parts::Column::{Times, Words};
+use crate::reward;
+use crate::text;
 
-/// The controls of the form, which the confirmation carries along.
-const CONTROLS: [&str; 16] = [
-    "name",
-    "title",
-    "description",
-    "audience",
-    "paid_from",
-    "paid_through",
-    "min_total",
-    "currency",
-    "list_id",
-    "view",
-    "size",
-    "unit",
-    "expires_in_days",
-    "when",
-    "scheduled_at",
-    "max_targets",
-];
+use crate::parts::{plain, user_link};
+use crate::visit::{Visit, done};
+use crate::{controls, upload};
+
+const DESCRIPTION: Optional<Note> = Optional::text("description", text::DESCRIPTION);
+const PAID_FROM: Required<Moment> = Required::date("paid_from", text::FIRST_DAY);
+const PAID_THROUGH: Required<Moment> = Required::date("paid_through", text::LAST_DAY);
+const MIN_TOTAL: Optional<AmountOrZero> = Optional::number("min_total", text::MIN_TOTAL);
+const CURRENCY: Optional<Currency> = Optional::text("currency", text::MIN_TOTAL_CURRENCY);
+const MAX_TARGETS: Optional<Amount> = Optional::number("max_targets", text::MAX_TARGETS);
+const SCHEDULED_AT: Required<Start> = Required::new("datetime-local", "scheduled_at", text::START);
+
+const LIST: Required<ListId> = Required::text("list_id", text::LIST);
+const VIEW: Required<Name> = Required::text("view", text::VIEW);
+const WHO: Choice<Who> = Choice {
+    name: "audience",
+    label: text::WHO_GETS_IT,
+    options: &[
+        (Who::Paid, "paid", text::PAID_IN_PERIOD),
+        (Who::File, "file", text::USERS_IN_FILE),
+        (Who::List, "list", text::EARLIER_LIST),
+        (Who::View, "view", text::ENGINEERS_VIEW),
+    ],
+};
+const STARTS_NOW: Choice<bool> = Choice {
+    name: "when",
+    label: text::WHEN,
+    options: &[(false, "later", text::AT_A_SET_TIME), (true, "now", text::AT_ONCE)],
+};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Who {
+    Paid,
+    File,
+    List,
+    View,
+}
 
 pub async fn show(v: &Visit) -> Result<Markup> {
     let mut form = v.form("preview");
-    let editing: Option<CampaignId> = v.fields.optional("id")?;
+    let editing: Option<CampaignId> = v.fields.exact_if_any("id")?;
     if !v.form_name().is_empty() {
         form.values = v.fields.clone();
     } else if let Some(id) = editing {
@@ -49,110 +71,114 @@ pub async fn show(v: &Visit) -> Result<Markup> {
     let sealed =
         lists::list(v.db(), &Paging::default()).await?.data.into_iter().filter(|list| list.sealed);
     let lists: Vec<_> = sealed
-        .map(|list| (list.id.to_string(), format!("{} ({})", list.name, words::number(list.size))))
+        .map(|list| (list.id, format!("{} ({})", list.name, words::number(list.size))))
         .collect();
+    let views = campaign::views(v.db()).await?;
     let views: Vec<_> =
-        campaign::views(v.db()).await?.into_iter().map(|view| (view.clone(), view)).collect();
-    let mut audiences =
-        vec![("paid", "Everyone who paid in a period"), ("file", "The users in a file")];
-    audiences.extend((!lists.is_empty()).then_some(("list", "A list that was uploaded before")));
-    audiences.extend((!views.is_empty()).then_some(("view", "A view that your engineers made")));
+        views.into_iter().filter_map(|view| Some((view.parse().ok()?, view))).collect();
+    let audiences = form.choice_among(WHO, |who| match who {
+        Who::List => !lists.is_empty(),
+        Who::View => !views.is_empty(),
+        Who::Paid | Who::File => true,
+    });
 
     let controls = html! {
-        (form.names())
-        (form.input("text", "description", "Description?"))
-        h2 { (v.t("Audience")) }
-        (form.choice("audience", "Who gets it", &audiences))
-        (form.when("audience", "paid", html! {
-            (form.input("date", "paid_from", "First day"))
-            (form.input("date", "paid_through", "Last day"))
-            (form.input("number", "min_total", "Least total paid, in won, cents or the like?"))
-            (form.input("text", "currency", "Its currency, such as KRW?"))
+        (form.input(NAME)) (form.input(TITLE))
+        (form.input(DESCRIPTION))
+        h2 { (v.t(text::AUDIENCE)) }
+        (audiences)
+        (form.when(WHO, Who::Paid, html! {
+            (form.input(PAID_FROM))
+            (form.input(PAID_THROUGH))
+            (form.input(MIN_TOTAL))
+            (form.input(CURRENCY))
         }))
-        (form.when("audience", "file", html! {
-            (form.file())
-            (form.input("text", "column", "Column of ids, if not user_id?"))
+        (form.when(WHO, Who::File, html! {
+            (upload::controls(v, &form))
+            (form.input(upload::ID_COLUMN))
         }))
-        (form.when("audience", "list", form.select("list_id", "List", lists)))
-        (form.when("audience", "view", form.select("view", "View", views)))
-        (form.input("number", "max_targets", "Pause if there are more users than?"))
-        h2 { (v.t("Reward")) }
-        (form.reward())
-        h2 { (v.t("Start")) }
+        (form.when(WHO, Who::List, form.select(LIST, lists)))
+        (form.when(WHO, Who::View, form.select(VIEW, views)))
+        (form.input(MAX_TARGETS))
+        h2 { (v.t(text::REWARD)) }
+        (reward::controls(&form))
+        h2 { (v.t(text::START)) }
         div.row {
-            (form.choice("when", "When", &[("later", "At a set time"), ("now", "At once")]))
-            (form.when("when", "later", form.input("datetime-local", "scheduled_at", "Start")))
+            (form.choice(STARTS_NOW))
+            (form.when(STARTS_NOW, false, form.input(SCHEDULED_AT)))
         }
     };
-    let title = if editing.is_some() { "Edit the campaign" } else { "New campaign" };
+    let title = if editing.is_some() { text::EDIT_THE_CAMPAIGN } else { text::NEW_CAMPAIGN };
     Ok(v.page(
         title,
-        html! { section.card.narrow { (form.post("Preview", Tone::Primary, controls)) } },
+        html! { section.card.narrow { (form.post(text::PREVIEW, Tone::Primary, controls)) } },
     ))
 }
 
 fn fill(v: &Visit, form: &mut Form, campaign: &Campaign) {
-    let shown = |number: Option<i64>| number.map_or_else(String::new, |number| number.to_string());
-    form.start_with("name", &campaign.name);
-    form.start_with("title", campaign.title.as_deref().unwrap_or_default());
-    form.start_with("description", campaign.description.as_deref().unwrap_or_default());
-    form.start_with("max_targets", shown(campaign.max_targets));
-    form.start_with("scheduled_at", campaign.scheduled_at.with_timezone(&v.zone).format("%FT%T"));
-    form.start_with("size", campaign.reward.size());
-    match campaign.reward {
-        Reward::Days { .. } => form.start_with("unit", "days"),
-        Reward::Months { .. } => form.start_with("unit", "months"),
-        Reward::Points { expires_in_days, .. } => {
-            form.start_with("unit", "points");
-            form.start_with("expires_in_days", shown(expires_in_days.map(|days| days.get())));
-        }
-    }
+    form.start_with(NAME, Some(&campaign.name));
+    form.start_with(TITLE, campaign.title.as_ref());
+    form.start_with(DESCRIPTION, campaign.description.as_ref());
+    form.start_with(MAX_TARGETS, campaign.max_targets);
+    form.start_with(
+        SCHEDULED_AT,
+        Some(campaign.scheduled_at.with_timezone(&v.zone).format("%FT%T")),
+    );
+    reward::fill(form, campaign.reward);
     match &campaign.audience {
         Audience::Paid { paid_from, paid_through, min_total, currency } => {
-            form.start_with("paid_from", words::as_typed(paid_from.start(v.zone), v.zone, false));
             form.start_with(
-                "paid_through",
-                words::as_typed(paid_through.end(v.zone), v.zone, true),
+                PAID_FROM,
+                Some(words::as_typed(paid_from.start(v.zone), v.zone, false)),
             );
-            form.start_with("min_total", shown(min_total.map(|total| total.get())));
-            currency.iter().for_each(|currency| form.start_with("currency", currency));
+            form.start_with(
+                PAID_THROUGH,
+                Some(words::as_typed(paid_through.end(v.zone), v.zone, true)),
+            );
+            form.start_with(MIN_TOTAL, min_total.map(AmountOrZero::get));
+            form.start_with(CURRENCY, currency.as_ref());
         }
         Audience::List { list_id } => {
-            form.start_with("audience", "list");
-            form.start_with("list_id", list_id);
+            form.start_with_option(WHO, Who::List);
+            form.start_with(LIST, Some(list_id));
         }
         Audience::View { view } => {
-            form.start_with("audience", "view");
-            form.start_with("view", view);
+            form.start_with_option(WHO, Who::View);
+            form.start_with(VIEW, Some(view));
         }
     }
 }
 
-fn plan(v: &Visit, fields: &Fields) -> Result<CampaignIn> {
+fn plan(fields: &Fields) -> Result<CampaignIn> {
     Ok(CampaignIn {
-        name: fields.required("name")?,
-        title: fields.optional("title")?,
-        description: fields.optional("description")?,
-        audience: match fields.text("audience") {
-            "list" => Audience::List { list_id: fields.required("list_id")? },
-            "view" => Audience::View { view: fields.required("view")? },
-            _ if fields.text("min_total").is_empty() && !fields.text("currency").is_empty() => {
-                return Err(Error::invalid("min_total", "is required"));
-            }
-            _ => Audience::Paid {
-                paid_from: fields.required("paid_from")?,
-                paid_through: fields.required("paid_through")?,
-                min_total: fields.optional("min_total")?,
-                currency: fields.optional("currency")?,
-            },
-        },
-        reward: v.reward()?,
-        scheduled_at: if fields.text("when") == "now" {
+        name: NAME.read(fields)?,
+        title: TITLE.read(fields)?,
+        description: DESCRIPTION.read(fields)?,
+        audience: audience(fields)?,
+        reward: reward::read(fields)?,
+        scheduled_at: if STARTS_NOW.read(fields)? {
             Start::Now
         } else {
-            fields.required("scheduled_at")?
+            SCHEDULED_AT.read(fields)?
         },
-        max_targets: fields.optional("max_targets")?,
+        max_targets: MAX_TARGETS.read(fields)?,
+    })
+}
+
+fn audience(fields: &Fields) -> Result<Audience> {
+    Ok(match WHO.read(fields)? {
+        // A file has become a list by now.
+        Who::File | Who::List => Audience::List { list_id: LIST.read(fields)? },
+        Who::View => Audience::View { view: VIEW.read(fields)? },
+        Who::Paid => match (MIN_TOTAL.read(fields)?, CURRENCY.read(fields)?) {
+            (None, Some(_)) => return Err(MIN_TOTAL.refuse(text::MUST_BE_FILLED)),
+            (min_total, currency) => Audience::Paid {
+                paid_from: PAID_FROM.read(fields)?,
+                paid_through: PAID_THROUGH.read(fields)?,
+                min_total,
+                currency,
+            },
+        },
     })
 }
 
@@ -165,50 +191,57 @@ pub async fn act(v: &Visit) -> Result<Response> {
 }
 
 async fn preview(v: &Visit) -> Result<Response> {
-    let mut fields = v.fields.clone();
-    if fields.text("audience") == "file" {
+    let (mut fields, mut left_out) = (v.fields.clone(), Vec::new());
+    if WHO.read(&fields)? == Who::File {
         match files::upload_list(v).await? {
             Ok((list, summary)) => {
-                fields.set("list_id", list.id);
-                fields.set("left_out", summary.left_out().join("\n"));
+                fields.set(LIST.name, list.id);
+                left_out = summary.left_out();
             }
             Err(refused) => return Ok(upload::refuse(v, &refused)),
         }
-        fields.set("audience", "list");
+        fields.set(WHO.name, WHO.posted_for(Who::List));
     }
-    let plan = plan(v, &fields)?;
+    let plan = plan(&fields)?;
     let start = match plan.scheduled_at {
-        Start::Now => text(v.t("At once")),
+        Start::Now => plain(v.t(text::AT_ONCE)),
         Start::At(moment) if moment.start(v.zone) <= v.now => {
-            return Err(Error::invalid("scheduled_at", "must be in the future"));
+            return Err(SCHEDULED_AT.refuse(text::MUST_NOT_BE_IN_THE_PAST));
         }
         Start::At(moment) => v.zoned(v.time(moment.start(v.zone))),
     };
     let preview = campaign::preview(
         v.db(),
         PreviewIn { audience: plan.audience.clone(), reward: plan.reward },
-        &InPieces::starting_at(fields.optional("cursor")?),
+        &InPieces::starting_at(fields.exact_if_any("cursor")?),
     )
     .await?;
     if let Some(cursor) = &preview.next_cursor {
         return Ok(still_counting(v, &fields, preview.targets, cursor).into_response());
     }
-    Ok(confirmation(v, &fields, &plan, &preview, start).into_response())
+    Ok(confirmation(v, &fields, &plan, &preview, start, left_out).into_response())
 }
 
+/// The whole form, which the confirmation takes along.
 fn carried(fields: &Fields) -> Markup {
-    html! { @for name in CONTROLS { (hidden(name, fields.text(name))) } }
+    html! {
+        (controls::carried(fields, &[NAME.name, TITLE.name, DESCRIPTION.name, MAX_TARGETS.name]))
+        (controls::carried(fields, &[WHO.name, LIST.name, VIEW.name]))
+        (controls::carried(fields, &[PAID_FROM.name, PAID_THROUGH.name, MIN_TOTAL.name, CURRENCY.name]))
+        (controls::carried(fields, &[STARTS_NOW.name, SCHEDULED_AT.name]))
+        (controls::carried(fields, &reward::NAMES))
+    }
 }
 
 /// The browser sends this form by itself, until the whole audience has been counted.
 fn still_counting(v: &Visit, fields: &Fields, so_far: i64, cursor: &str) -> Markup {
     let controls = html! { (carried(fields)) (hidden("cursor", cursor)) };
     v.page(
-        "Counting the audience",
+        text::COUNTING_THE_AUDIENCE,
         html! {
             section.card data-continue {
-                (v.figures(&[("So far", so_far)]))
-                (v.form("preview").post("Go on counting", Tone::Quiet, controls))
+                (v.figures(&[(text::SO_FAR, so_far)]))
+                (v.form("preview").post(text::GO_ON_COUNTING, Tone::Quiet, controls))
             }
         },
     )
@@ -220,50 +253,57 @@ fn confirmation(
     plan: &CampaignIn,
     preview: &Preview,
     start: Markup,
+    left_out: Vec<Message>,
 ) -> Markup {
-    let button =
-        format!("Give {} to {}", plan.reward, words::counted(preview.recipients(), "user"));
-    let sample = v.table(&["User", "@Access before", "@Access after"], &preview.sample, |sample| {
-        html! {
-            td { (user_link(&sample.user_id)) }
-            td { time { (v.time(sample.before)) } }
-            td { time { (v.time(sample.after)) } }
-        }
-    });
-    v.page("Check and confirm", html! {
-        @if preview.recipients() == 0 { p.notice.warn { (v.t("Nobody would get this now. Check the audience.")) } }
-        @for note in fields.text("left_out").lines() { p.notice.warn { (v.t(note)) } }
-        @if preview.unknown > 0 {
-            p.notice.warn { (v.t("Perks does not know some of these ids. They will fail, and be listed.")) }
-        }
-        section.card {
-            (v.figures(&[
-                ("Targets", preview.targets),
-                ("Unknown", preview.unknown),
-                ("Closed", preview.closed),
-                ("Paying now", preview.paying_now),
-            ]))
-            (v.facts(&[
-                ("Name", text(&*plan.name)),
-                ("Title that customers see", text(plan.title.as_deref().unwrap_or_default())),
-                ("Audience", text(v.t(words::audience(&plan.audience, v.zone)))),
-                ("Reward", text(v.t(plan.reward))),
-                ("In all", text(v.t(plan.reward.times(preview.recipients())))),
-                ("Start", start),
-            ]))
-            p.quiet { (v.t("The audience is fixed when the campaign starts.")) }
-            div.actions {
-                (v.form("confirm").post(&button, Tone::Primary, carried(fields)))
-                (v.form("change").post("Change something", Tone::Quiet, carried(fields)))
+    let button = text::give_to(plan.reward, words::counted(preview.recipients(), Unit::User));
+    let sample = v.table(
+        &[Words(text::USER), Times(text::ACCESS_BEFORE), Times(text::ACCESS_AFTER)],
+        &preview.sample,
+        |sample| {
+            html! {
+                td { (user_link(&sample.user_id)) }
+                td { time { (v.time(sample.before)) } }
+                td { time { (v.time(sample.after)) } }
             }
-        }
-        @if !plan.reward.is_points() { (v.card("A sample, if it ran now", sample)) }
-    })
+        },
+    );
+    v.page(
+        text::CHECK_AND_CONFIRM,
+        html! {
+            @if preview.recipients() == 0 { p.notice.warn { (v.t(text::NOBODY_MATCHES)) } }
+            @for note in left_out { p.notice.warn { (v.t(note)) } }
+            @if preview.unknown > 0 {
+                p.notice.warn { (v.t(text::UNKNOWN_IDS)) }
+            }
+            section.card {
+                (v.figures(&[
+                    (text::TARGETS, preview.targets),
+                    (text::UNKNOWN, preview.unknown),
+                    (text::CLOSED, preview.closed),
+                    (text::PAYING_NOW, preview.paying_now),
+                ]))
+                (v.facts(&[
+                    (text::NAME, plain(&*plan.name)),
+                    (text::PUBLIC_TITLE, plain(plan.title.as_deref().unwrap_or_default())),
+                    (text::AUDIENCE, plain(v.t(describe::audience(&plan.audience, v.zone)))),
+                    (text::REWARD, plain(v.t(plan.reward))),
+                    (text::IN_ALL, plain(v.t(plan.reward.times(preview.recipients())))),
+                    (text::START, start),
+                ]))
+                p.quiet { (v.t(text::AUDIENCE_FIXED_AT_START)) }
+                div.actions {
+                    (v.form("confirm").post(button, Tone::Primary, carried(fields)))
+                    (v.form("change").post(text::CHANGE_SOMETHING, Tone::Quiet, carried(fields)))
+                }
+            }
+            @if !plan.reward.is_points() { (v.card(text::SAMPLE, sample)) }
+        },
+    )
 }
 
 async fn confirm(v: &Visit) -> Result<Response> {
-    let plan = plan(v, &v.fields)?;
-    let saved = match v.fields.optional("id")? {
+    let plan = plan(&v.fields)?;
+    let saved = match v.fields.exact_if_any("id")? {
         None => campaign::create(&v.jobs, &v.call(), plan).await,
         Some(id) => {
             let edit = CampaignEdit {
@@ -278,5 +318,5 @@ async fn confirm(v: &Visit) -> Result<Response> {
             campaign::edit(&v.jobs, &v.call(), id, edit).await
         }
     };
-    done(Ok(()), &format!("/console/campaigns/{}", or_first_reply(saved)?.id))
+    Ok(done(&format!("/console/campaigns/{}", saved?.reply()?.id)))
 }

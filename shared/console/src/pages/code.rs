@@ -2,22 +2,32 @@
 
 use axum::response::{IntoResponse, Response};
 use maud::{Markup, html};
+use perks_core::coupon::Code;
 use perks_core::coupon::codes::{self, CodeStatus, CouponDetail};
 use perks_core::coupon::recall::{self, CodeRecallIn};
 use perks_core::{Result, words};
 
 use super::batch::recall_table;
-use crate::forms::{Tone, hidden};
-use crate::parts::{text, user_link};
-use crate::visit::{Visit, or_first_reply};
+
+use crate::controls::{Required, carried};
+use crate::forms::{REASON, Tone};
+use crate::parts::Column::{Times, Unnamed, Words};
+use crate::parts::{plain, user_link};
+use crate::text;
+use crate::visit::Visit;
+
+const CODE: Required<Code> = Required::text("code", text::THE_CODE);
 
 fn page(v: &Visit, found: Markup) -> Markup {
     let mut form = v.form("look-up");
-    form.values.set("code", v.fields.text("code"));
-    v.page("Look up a code", html! {
-        section.card.narrow { (form.post("Look up", Tone::Primary, form.input("text", "code", "The code"))) }
-        (found)
-    })
+    form.values.set(CODE.name, v.fields.text(CODE.name));
+    v.page(
+        text::LOOK_UP_A_CODE,
+        html! {
+            section.card.narrow { (form.post(text::LOOK_UP, Tone::Primary, form.input(CODE))) }
+            (found)
+        },
+    )
 }
 
 pub async fn show(v: &Visit) -> Result<Markup> {
@@ -25,17 +35,13 @@ pub async fn show(v: &Visit) -> Result<Markup> {
 }
 
 pub async fn act(v: &Visit) -> Result<Response> {
-    let code = v.fields.required("code")?;
+    let code = CODE.read(&v.fields)?;
     let found = match v.form_name() {
         "revoke" if !v.may_write() => return Ok(v.forbidden()),
         "revoke" => {
-            let input = CodeRecallIn {
-                code,
-                reason: v.fields.required("reason")?,
-                scope: None,
-                dry_run: None,
-            };
-            or_first_reply(recall::recall_code(&v.jobs, &v.call(), &input).await)?
+            let input =
+                CodeRecallIn { code, reason: REASON.read(&v.fields)?, scope: None, dry_run: None };
+            recall::recall_code(&v.jobs, &v.call(), &input).await?.reply()?
         }
         _ => codes::look_up(v.db(), &v.plain_call(), v.key.role.into(), &code).await?,
     };
@@ -44,32 +50,33 @@ pub async fn act(v: &Visit) -> Result<Response> {
 
 fn detail(v: &Visit, found: &CouponDetail) -> Markup {
     let (coupon, revoke) = (&found.coupon, v.form("revoke"));
-    let redemptions = v.table(&["User", "@When", ""], &found.redemptions, |gift| {
-        html! {
-            td { (user_link(&gift.user_id)) }
-            td { time { (v.time(gift.given_at)) } }
-            td { @if gift.revoked.is_some() { (v.badge("REVOKED")) } }
-        }
-    });
+    let redemptions =
+        v.table(&[Words(text::USER), Times(text::WHEN), Unnamed], &found.redemptions, |gift| {
+            html! {
+                td { (user_link(&gift.user_id)) }
+                td { time { (v.time(gift.given_at)) } }
+                td { @if gift.revoked.is_some() { (v.badge("revoked")) } }
+            }
+        });
     html! {
         section.card {
             (v.facts(&[
-                ("Status", v.badge(coupon.status)),
-                ("Batch", html! { a href={ "/console/coupons/" (coupon.batch_id) } { (found.batch.name) } }),
-                ("Serial", text(coupon.serial.to_string())),
-                ("Reward", text(v.t(found.batch.reward))),
-                ("USED", text(format!("{} / {}", words::number(coupon.redeemed.into()), words::number(coupon.max_redemptions.into())))),
-                ("Last day", v.zoned(words::bound(found.batch.valid_until, v.zone, true))),
+                (text::STATUS, v.badge(coupon.status)),
+                (text::BATCH, html! { a href={ "/console/coupons/" (coupon.batch_id) } { (found.batch.name) } }),
+                (text::SERIAL, plain(coupon.serial.to_string())),
+                (text::REWARD, plain(v.t(found.batch.reward))),
+                (text::TOTAL_USED, plain(format!("{} / {}", words::number(coupon.redeemed.into()), words::number(coupon.max_redemptions.into())))),
+                (text::LAST_DAY, v.zoned(words::bound(found.batch.valid_until, v.zone, true))),
             ]))
             @if v.may_write() && coupon.status != CodeStatus::Revoked {
-                div.actions { (revoke.folded("Recall", "Recall this code", Tone::Danger, html! {
-                    (revoke.hint("It stops working, and whatever it gave that is unused is taken back."))
-                    (hidden("code", v.fields.text("code")))
-                    (revoke.reason())
+                div.actions { (revoke.folded(text::RECALL, text::RECALL_THIS_CODE, Tone::Danger, html! {
+                    (revoke.hint(text::CODE_RECALL_WARNING))
+                    (carried(&v.fields, &[CODE.name]))
+                    (revoke.input(REASON))
                 })) }
             }
         }
-        @if !found.redemptions.is_empty() { (v.card("Who used it", redemptions)) }
-        @if !found.recalls.is_empty() { (v.card("Recalls", recall_table(v, &found.recalls))) }
+        @if !found.redemptions.is_empty() { (v.card(text::WHO_USED_IT, redemptions)) }
+        @if !found.recalls.is_empty() { (v.card(text::RECALLS, recall_table(v, &found.recalls))) }
     }
 }

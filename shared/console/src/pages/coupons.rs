@@ -2,26 +2,51 @@
 
 use axum::response::Response;
 use maud::{Markup, html};
-use perks_core::coupon::batch;
-use perks_core::coupon::issue::{self, BatchIn};
+use perks_core::coupon::Code;
+use perks_core::coupon::batch::{self, Cap};
+use perks_core::coupon::issue::{self, BatchIn, Count};
+use perks_core::time::Moment;
 use perks_core::{Result, words};
 
-use crate::forms::Tone;
+use crate::controls::{Choice, Optional, Required};
+use crate::forms::{NAME, TITLE, Tone};
+use crate::parts::Column::{Numbers, Times, Words};
 use crate::parts::number_cell;
-use crate::visit::{Visit, done, or_first_reply};
+use crate::reward;
+use crate::text;
+use crate::visit::{Visit, done};
+
+const COUNT: Required<Count> = Required::number("count", text::CODE_COUNT);
+const PREFIX: Optional<String> = Optional::text("prefix", text::PREFIX);
+const PER_USER_LIMIT: Required<Cap> = Required::number("per_user_limit", text::CODES_FOR_ONE_USER);
+const CODE: Required<Code> = Required::text("code", text::THE_CODE);
+const CAP: Required<Cap> = Required::number("max_redemptions", text::HOW_MANY_CAN_USE_IT);
+const VALID_FROM: Optional<Moment> = Optional::date("valid_from", text::FIRST_DAY);
+const VALID_UNTIL: Optional<Moment> = Optional::date("valid_until", text::LAST_DAY);
+
+const IS_SHARED: Choice<bool> = Choice {
+    name: "kind",
+    label: text::KIND,
+    options: &[(false, "single", text::SINGLE_USE_CODES), (true, "shared", text::SHARED_CODE)],
+};
+pub const FOR_PAYERS: Choice<bool> = Choice {
+    name: "allow_subscribers",
+    label: text::FOR_PAYERS,
+    options: &[(false, "false", text::REFUSE_PAYERS), (true, "true", text::QUEUE_FOR_PAYERS)],
+};
 
 pub async fn list(v: &Visit) -> Result<Markup> {
     let page = batch::list(v.db(), &v.paging()).await?;
     let buttons = html! {
-        (v.button_link("Look up a code", "/console/coupons/code"))
-        @if v.may_write() { a.button.primary href="/console/coupons/new" { (v.t("Issue coupons")) } }
+        (v.button_link(text::LOOK_UP_A_CODE, "/console/coupons/code"))
+        @if v.may_write() { a.button.primary href="/console/coupons/new" { (v.t(text::ISSUE_COUPONS)) } }
     };
-    Ok(v.page_of(&v.t("Coupons"), buttons, html! {
+    Ok(v.page_of(&v.t(text::COUPONS), buttons, html! {
         section.card {
-            (v.table(&["Batch", "Reward", "#Codes", "@Last day", "@Created"], &page.data, |batch| html! {
+            (v.table(&[Words(text::BATCH), Words(text::REWARD), Numbers(text::CODES), Times(text::LAST_DAY), Times(text::CREATED)], &page.data, |batch| html! {
                 td {
                     a href={ "/console/coupons/" (batch.id) } { (batch.name) }
-                    @if batch.shared { " " (v.badge("Shared")) }
+                    @if batch.shared { " " (v.badge("shared")) }
                 }
                 td { (v.t(batch.reward)) }
                 (number_cell(batch.count.into()))
@@ -35,65 +60,59 @@ pub async fn list(v: &Visit) -> Result<Markup> {
 
 pub async fn new(v: &Visit) -> Result<Markup> {
     let mut form = v.form("issue");
-    form.start_with("per_user_limit", 1);
+    form.start_with(PER_USER_LIMIT, Some(1));
     let controls = html! {
-        (form.names())
-        h2 { (v.t("Codes")) }
-        (form.choice("kind", "Kind", &[
-            ("single", "Many codes, each used once"),
-            ("shared", "One code that many can use"),
-        ]))
-        (form.when("kind", "single", html! {
-            (form.input("number", "count", "How many, up to 250,000"))
-            (form.input("text", "prefix", "Prefix?"))
-            (form.input("number", "per_user_limit", "Codes for one user"))
+        (form.input(NAME)) (form.input(TITLE))
+        h2 { (v.t(text::CODES)) }
+        (form.choice(IS_SHARED))
+        (form.when(IS_SHARED, false, html! {
+            (form.input(COUNT))
+            (form.input(PREFIX))
+            (form.input(PER_USER_LIMIT))
         }))
-        (form.when("kind", "shared", html! {
-            (form.input("text", "code", "The code"))
-            (form.input("number", "max_redemptions", "How many can use it"))
+        (form.when(IS_SHARED, true, html! {
+            (form.input(CODE))
+            (form.input(CAP))
         }))
-        h2 { (v.t("Reward")) }
-        (form.reward())
-        h2 { (v.t("Limits")) }
+        h2 { (v.t(text::REWARD)) }
+        (reward::controls(&form))
+        h2 { (v.t(text::LIMITS)) }
         div.row {
-            (form.input("date", "valid_from", "First day?"))
-            (form.input("date", "valid_until", "Last day?"))
+            (form.input(VALID_FROM))
+            (form.input(VALID_UNTIL))
         }
         div.row {
-            (form.choice("allow_subscribers", "Free time for those who are paying", &[
-                ("false", "Refuse, and keep their code"),
-                ("true", "Add it after their paid time"),
-            ]))
+            (form.choice(FOR_PAYERS))
         }
     };
     Ok(v.page(
-        "Issue coupons",
-        html! { section.card.narrow { (form.post("Issue", Tone::Primary, controls)) } },
+        text::ISSUE_COUPONS,
+        html! { section.card.narrow { (form.post(text::ISSUE, Tone::Primary, controls)) } },
     ))
 }
 
 pub async fn issue(v: &Visit) -> Result<Response> {
-    let mut fields = v.fields.clone();
-    let other_kind = if fields.text("kind") == "shared" {
-        ["count", "prefix"]
-    } else {
-        ["code", "max_redemptions"]
-    };
-    fields.values.retain(|name, _| !other_kind.contains(&name.as_str()));
-    let input = BatchIn {
-        name: fields.required("name")?,
-        title: fields.optional("title")?,
-        reward: v.reward()?,
-        count: fields.optional("count")?,
-        prefix: fields.optional("prefix")?,
+    let (fields, is_shared) = (&v.fields, IS_SHARED.read(&v.fields)?);
+    let mut input = BatchIn {
+        name: NAME.read(fields)?,
+        title: TITLE.read(fields)?,
+        reward: reward::read(fields)?,
+        count: None,
+        prefix: None,
         length: None,
-        code: fields.optional("code")?,
-        max_redemptions: fields.optional("max_redemptions")?,
-        valid_from: fields.optional("valid_from")?,
-        valid_until: fields.optional("valid_until")?,
-        per_user_limit: fields.optional("per_user_limit")?,
-        allow_subscribers: fields.optional("allow_subscribers")?,
+        code: None,
+        max_redemptions: None,
+        valid_from: VALID_FROM.read(fields)?,
+        valid_until: VALID_UNTIL.read(fields)?,
+        per_user_limit: None,
+        allow_subscribers: Some(FOR_PAYERS.read(fields)?),
     };
-    let batch = or_first_reply(issue::create(v.db(), &v.call(), input).await)?;
-    done(Ok(()), &format!("/console/coupons/{}", batch.id))
+    if is_shared {
+        (input.code, input.max_redemptions) = (Some(CODE.read(fields)?), Some(CAP.read(fields)?));
+    } else {
+        (input.count, input.prefix) = (Some(COUNT.read(fields)?), PREFIX.read(fields)?);
+        input.per_user_limit = PER_USER_LIMIT.if_filled(fields)?;
+    }
+    let batch = issue::create(v.db(), &v.call(), input).await?.reply()?;
+    Ok(done(&format!("/console/coupons/{}", batch.id)))
 }

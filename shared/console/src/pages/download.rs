@@ -8,18 +8,27 @@ use perks_core::coupon::{batch, codes};
 use perks_core::page::{Page, Paging};
 use perks_core::points::feed::{self, Period};
 use perks_core::points::reports;
+use perks_core::time::Moment;
+use perks_core::values::Days;
+use perks_core::words::Unit;
 use perks_core::{Error, Result, campaign, words};
 use perks_files::{Cell, Export, Format, Writer};
 
+use crate::controls::{Optional, Required};
 use crate::fields::link;
+use crate::text;
 use crate::visit::Visit;
+
+pub const FROM: Optional<Moment> = Optional::date("from", text::FIRST_DAY);
+pub const THROUGH: Optional<Moment> = Optional::date("through", text::LAST_DAY);
+pub const WITHIN_DAYS: Required<Days> = Required::number("days", text::WITHIN_THIS_MANY_DAYS);
 
 const PART_ROWS: usize = 25_000;
 /// With one more page of the longest rows on top, a part is still within 6 MB once encoded.
 const PART_BYTES: usize = 1_800_000;
 const PAGE_ROWS: i64 = 500;
 /// What says which data is wanted.
-const SELECTION: [&str; 6] = ["what", "id", "status", "from", "through", "days"];
+const SELECTION: [&str; 6] = ["what", "id", "status", FROM.name, THROUGH.name, WITHIN_DAYS.name];
 
 #[derive(Default)]
 struct Part {
@@ -44,9 +53,10 @@ async fn read_page(v: &Visit, paging: Paging) -> Result<Part> {
     Ok(match fields.text("what") {
         "grants" => Part::of(
             v,
-            campaign::grants(db, fields.exact("id")?, fields.optional("status")?, &paging).await?,
+            campaign::grants(db, fields.exact("id")?, fields.exact_if_any("status")?, &paging)
+                .await?,
         ),
-        "expiring" => Part::of(v, reports::expiring(db, fields.required("days")?, &paging).await?),
+        "expiring" => Part::of(v, reports::expiring(db, WITHIN_DAYS.read(fields)?, &paging).await?),
         "codes" => {
             let batch = batch::get(db, fields.exact("id")?).await?;
             let page =
@@ -56,7 +66,7 @@ async fn read_page(v: &Visit, paging: Paging) -> Result<Part> {
         "ledger" => {
             let feed = feed::read(
                 db,
-                Period { from: fields.optional("from")?, through: fields.optional("through")? },
+                Period { from: FROM.read(fields)?, through: THROUGH.read(fields)? },
                 &paging,
             )
             .await?;
@@ -67,7 +77,8 @@ async fn read_page(v: &Visit, paging: Paging) -> Result<Part> {
 }
 
 async fn read_part(v: &Visit) -> Result<Part> {
-    let (mut part, mut bytes) = (Part { next: v.fields.optional("start")?, ..Part::default() }, 0);
+    let (mut part, mut bytes) =
+        (Part { next: v.fields.exact_if_any("start")?, ..Part::default() }, 0);
     loop {
         let page = read_page(v, Paging::new(part.next.take(), PAGE_ROWS)).await?;
         bytes += page.rows.iter().flatten().map(|cell| cell.text().len() + 1).sum::<usize>();
@@ -84,14 +95,17 @@ fn with_selection(v: &Visit, path: &str, more: &[(&str, &str)]) -> String {
 }
 
 pub async fn show(v: &Visit) -> Result<Markup> {
-    Ok(v.page("Download", html! {
-        section.card {
-            p.quiet {
-                (v.t("A large download comes in parts. XLSX keeps ids such as 00123 exact in Excel. For one whole file, an engineer can run perks export."))
+    Ok(v.page(
+        text::DOWNLOAD,
+        html! {
+            section.card {
+                p.quiet {
+                    (v.t(text::ABOUT_PARTS))
+                }
+                (v.later(&with_selection(v, "/download/part", &[("number", "1")])))
             }
-            (v.later(&with_selection(v, "/download/part", &[("number", "1")])))
-        }
-    }))
+        },
+    ))
 }
 
 /// The links to one part, and then the means to find the next.
@@ -112,8 +126,8 @@ pub async fn part(v: &Visit) -> Result<Markup> {
     };
     Ok(html! {
         div.part {
-            strong { (v.t(format!("Part {number}"))) }
-            span.quiet { (v.t(words::counted(part.rows.len() as i64, "row"))) }
+            strong { (v.t(text::part(number))) }
+            span.quiet { (v.t(words::counted(part.rows.len() as i64, Unit::Row))) }
             a.button.primary href=(file("xlsx")) { "XLSX" }
             a.button href=(file("csv")) { "CSV" }
         }
@@ -122,25 +136,22 @@ pub async fn part(v: &Visit) -> Result<Markup> {
                 ("number", &(number + 1).to_string()),
                 ("start", end),
             ])))
-        } @else { p.quiet { (v.t("That is all of it.")) } }
+        } @else { p.quiet { (v.t(text::THAT_IS_ALL_OF_IT)) } }
     })
 }
 
 pub async fn file(v: &Visit) -> Result<Response> {
     let (part, number): (_, u32) = (read_part(v).await?, v.fields.exact("number")?);
     // Otherwise rows would fall between this part and the next.
-    if part.next != v.fields.optional("end")? {
-        return Err(Error::invalid(
-            "Download",
-            "the data has changed since the parts were listed; go back and reload",
-        ));
+    if part.next != v.fields.exact_if_any("end")? {
+        return Err(Error::invalid("download", text::DATA_CHANGED));
     }
-    let id = v.fields.optional::<u64>("id")?.map(|id| format!("-{id}")).unwrap_or_default();
+    let id = v.fields.exact_if_any::<u64>("id")?.map(|id| format!("-{id}")).unwrap_or_default();
     let name = format!("{}{id}-part-{number}", v.fields.text("what"));
     admin_log::record_export(
         v.db(),
         &v.plain_call(),
-        Logged { what: name.parse().map_err(Error::Internal)? },
+        Logged { what: name.parse().or(Err(Error::NotFound("page")))? },
     )
     .await?;
 

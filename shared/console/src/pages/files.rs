@@ -3,83 +3,83 @@
 use axum::response::{IntoResponse, Response};
 use maud::{Markup, html};
 use perks_core::access::{billing, payments};
+use perks_core::call::Outcome;
 use perks_core::campaign::lists::{self, List, ListIn, MemberRow};
 use perks_core::coupon::batch;
 use perks_core::coupon::import::{self as codes, CodeRow};
+use perks_core::ids::BatchId;
 use perks_core::ledger_migration::import as ledger;
 use perks_core::page::Paging;
 use perks_core::values::{Imported, Piece};
 use perks_core::{Error, Result, limits};
 use perks_files::Row;
 
-use crate::forms::{Tone, hidden};
-use crate::upload::{Checked, LINES_SHOWN, check, notes, refuse};
-use crate::visit::{Visit, or_first_reply};
+use super::download::{FROM, THROUGH, WITHIN_DAYS};
+
+use crate::controls::{Choice, Required, hidden};
+use crate::forms::Tone;
+use crate::parts::Column::{Numbers, Words};
+use crate::text;
+use crate::upload::{self, Checked, LINES_SHOWN, check, notes, refuse};
+use crate::visit::Visit;
+
+const BATCH: Required<BatchId> = Required::text("batch", text::BATCH);
+const KIND: Choice<Kind> = Choice {
+    name: "kind",
+    label: text::WHAT_THE_FILE_HOLDS,
+    options: &[
+        (Kind::Users, "users", text::USERS),
+        (Kind::Payments, "payments", text::PAYMENTS),
+        (Kind::List, "list", text::A_LIST_FOR_A_CAMPAIGN),
+        (Kind::Codes, "codes", text::COUPON_CODES),
+        (Kind::Ledger, "ledger", text::AN_OLD_LEDGER),
+    ],
+};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Users,
+    Payments,
+    List,
+    Codes,
+    Ledger,
+}
 
 pub async fn show(v: &Visit) -> Result<Markup> {
-    let (upload, ledger, mut expiring) = (v.form("upload"), v.form("ledger"), v.form("expiring"));
-    expiring.start_with("days", 30);
+    let (form, ledger, mut expiring) = (v.form("upload"), v.form("ledger"), v.form("expiring"));
+    expiring.start_with(WITHIN_DAYS, Some(30));
     let batches = batch::list(v.db(), &Paging::new(None, limits::PAGE_ROWS))
         .await?
         .data
         .into_iter()
         .filter(|batch| !batch.shared);
-    let kinds = [
-        ("users", "Users"),
-        ("payments", "Payments"),
-        ("list", "A list for a campaign"),
-        ("codes", "Coupon codes"),
-        ("ledger", "An old ledger"),
-    ];
-    let dates = [
-        ("", "Year first"),
-        ("%d/%m/%Y", "Day/month/year"),
-        ("%m/%d/%Y", "Month/day/year"),
-        ("%d.%m.%Y", "Day.month.year"),
-        ("%s", "Seconds since 1970"),
-    ];
-    let amounts = [
-        ("", "Tell from the file"),
-        ("major", "Major units, such as dollars"),
-        ("minor", "Minor units, such as cents"),
-    ];
     let controls = html! {
-        (upload.choice("kind", "What the file holds", &kinds))
+        (form.choice(KIND))
         @for (kind, columns) in [
-            ("users", columns::<billing::UserRow>()),
-            ("payments", columns::<payments::PaymentRow>()),
-            ("list", columns::<MemberRow>()),
-            ("codes", columns::<CodeRow>()),
-            ("ledger", columns::<ledger::LedgerRow>()),
+            (Kind::Users, columns::<billing::UserRow>()),
+            (Kind::Payments, columns::<payments::PaymentRow>()),
+            (Kind::List, columns::<MemberRow>()),
+            (Kind::Codes, columns::<CodeRow>()),
+            (Kind::Ledger, columns::<ledger::LedgerRow>()),
         ] {
-            (upload.when("kind", kind, html! { p.quiet { (v.t("Columns")) ": " code { (columns) } } }))
+            (form.when(KIND, kind, html! { p.quiet { (v.t(text::COLUMNS)) ": " code { (columns) } } }))
         }
-        (upload.when("kind", "codes", upload.select("batch", "Batch", batches.map(|batch| (batch.id.to_string(), batch.name)))))
-        (upload.file())
-        (upload.when("kind", "payments", html! {
-            (upload.input("text", "currency", "Currency, if the file names none?"))
-            (upload.choice("amounts", "Unit of amounts", &amounts))
-        }))
-        div.row {
-            (upload.choice("date_format", "Order of dates", &dates))
-            (upload.input("text", "time_zone", "Time zone of the file, such as UTC?"))
-            (upload.input("text", "ignore", "Fields not to read, such as as_of?"))
-        }
-        div.row {
-            (upload.input("text", "map", "Other column names, as user_id=Member?"))
-            (upload.input("text", "set", "One value for every row, as status=PAID?"))
-        }
+        (form.when(KIND, Kind::Codes, form.select(BATCH, batches.map(|batch| (batch.id, batch.name)))))
+        (upload::controls(v, &form))
+        (form.when(KIND, Kind::Payments, html! { (form.input(upload::CURRENCY)) (form.choice(upload::AMOUNTS)) }))
+        div.row { (form.choice(upload::DATE_FORMAT)) (form.input(upload::TIME_ZONE)) (form.input(upload::IGNORE)) }
+        div.row { (form.input(upload::MAP)) (form.input(upload::SET)) }
     };
-    Ok(v.page("Files", html! {
-        @if v.may_write() { (v.card("Upload", upload.post("Check and load", Tone::Primary, controls))) }
+    Ok(v.page(text::FILES, html! {
+        @if v.may_write() { (v.card(text::UPLOAD, form.post(text::CHECK_AND_LOAD, Tone::Primary, controls))) }
         div.columns {
-            (v.card("Download the ledger", ledger.get("/console/download", "Download", html! {
+            (v.card(text::DOWNLOAD_THE_LEDGER, ledger.get("/console/download", text::DOWNLOAD, html! {
                 (hidden("what", "ledger"))
-                (ledger.input("date", "from", "First day?"))
-                (ledger.input("date", "through", "Last day?"))
+                (ledger.input(FROM))
+                (ledger.input(THROUGH))
             })))
-            (v.card("Download expiring points", expiring.get("/console/download", "Download", html! {
-                (hidden("what", "expiring")) (expiring.input("number", "days", "Within this many days"))
+            (v.card(text::DOWNLOAD_EXPIRING_POINTS, expiring.get("/console/download", text::DOWNLOAD, html! {
+                (hidden("what", "expiring")) (expiring.input(WITHIN_DAYS))
             })))
         }
     }))
@@ -107,10 +107,10 @@ pub async fn upload_list(v: &Visit) -> Result<Checked<List>> {
     let list = ListIn { name, user_ids: Some(user_ids) };
     // By its content, since going back and choosing another file sends the same form.
     let call = v.call_for(&list);
-    or_first_reply(lists::create(v.db(), &call, list).await).map(|list| Ok((list, summary)))
+    Ok(Ok((lists::create(v.db(), &call, list).await?.reply()?, summary)))
 }
 
-async fn load<R: Row, F: Future<Output = Result<Imported>>>(
+async fn load<R: Row, F: Future<Output = Result<Outcome<Imported>>>>(
     v: &Visit,
     import: impl Fn(Piece<R>) -> F,
 ) -> Result<Checked<Imported>> {
@@ -121,7 +121,9 @@ async fn load<R: Row, F: Future<Output = Result<Imported>>>(
     let mut total = Imported::default();
     while rows.peek().is_some() {
         total = total
-            + import(Piece { rows: rows.by_ref().take(limits::PIECE_ROWS).collect() }).await?;
+            + import(Piece { rows: rows.by_ref().take(limits::PIECE_ROWS).collect() })
+                .await?
+                .reply()?;
     }
     Ok(Ok((total, summary)))
 }
@@ -131,20 +133,20 @@ pub async fn upload(v: &Visit) -> Result<Response> {
     let collided = &std::sync::Mutex::new(Vec::new());
     let import_codes = |piece: Piece<CodeRow>| async move {
         let printed: Vec<_> = piece.rows.iter().map(|row| row.code.printed().to_owned()).collect();
-        let reply = codes::import(db, call, v.fields.required("batch")?, piece).await?;
+        let reply = codes::import(db, call, BATCH.read(&v.fields)?, piece).await?.reply()?;
         let named = reply
             .collisions
             .into_iter()
             .map(|collision| (printed[collision.row].clone(), collision));
         collided.lock().expect("nothing panics while it is held").extend(named);
-        Ok(reply.imported)
+        Ok(Outcome::Fresh(reply.imported))
     };
-    let loaded = match v.fields.text("kind") {
-        "users" => load(v, |piece| billing::import(db, call, piece)).await?,
-        "payments" => load(v, |piece| payments::import(db, call, piece)).await?,
-        "ledger" => load(v, |piece| ledger::import(db, call, piece)).await?,
-        "codes" => load(v, import_codes).await?,
-        _ => upload_list(v).await?.map(|(list, summary)| {
+    let loaded = match KIND.read(&v.fields)? {
+        Kind::Users => load(v, |piece| billing::import(db, call, piece)).await?,
+        Kind::Payments => load(v, |piece| payments::import(db, call, piece)).await?,
+        Kind::Ledger => load(v, |piece| ledger::import(db, call, piece)).await?,
+        Kind::Codes => load(v, import_codes).await?,
+        Kind::List => upload_list(v).await?.map(|(list, summary)| {
             (Imported { changed: list.size as usize, unchanged: 0 }, summary)
         }),
     };
@@ -154,7 +156,7 @@ pub async fn upload(v: &Visit) -> Result<Response> {
     };
     let collided = collided.lock().expect("nothing panics while it is held");
     let collisions = v.table(
-        &["The code", "Batch", "#Serial"],
+        &[Words(text::THE_CODE), Words(text::BATCH), Numbers(text::SERIAL)],
         &collided[..collided.len().min(LINES_SHOWN)],
         |(code, collision)| {
             html! {
@@ -164,12 +166,15 @@ pub async fn upload(v: &Visit) -> Result<Response> {
             }
         },
     );
-    let mut figures = vec![("Stored", changed as i64), ("Already there", unchanged as i64)];
-    figures.extend((!collided.is_empty()).then_some(("Collisions", collided.len() as i64)));
-    Ok(v.page("The file was loaded", html! {
-        (notes(v, &summary))
-        section.card { (v.figures(&figures)) (v.button_link("Go back", "/console/files")) }
-        @if !collided.is_empty() { (v.card("Not loaded, because these codes exist already", collisions)) }
-    })
+    let mut figures = vec![(text::STORED, changed as i64), (text::ALREADY_THERE, unchanged as i64)];
+    figures.extend((!collided.is_empty()).then_some((text::COLLISIONS, collided.len() as i64)));
+    Ok(v.page(
+        text::THE_FILE_WAS_LOADED,
+        html! {
+            (notes(v, &summary))
+            section.card { (v.figures(&figures)) (v.button_link(text::GO_BACK, "/console/files")) }
+            @if !collided.is_empty() { (v.card(text::EXISTING_CODES, collisions)) }
+        },
+    )
     .into_response())
 }

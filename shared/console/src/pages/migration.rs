@@ -4,12 +4,26 @@ use axum::response::Response;
 use maud::{Markup, html};
 use perks_core::keys::Permission::Manage;
 use perks_core::ledger_migration::{self, Activation, HostTotals, Phase, Status, Step};
+use perks_core::time::Moment;
+use perks_core::values::{Reference, Whole};
 use perks_core::{Error, Result};
 
 use crate::charts;
+use crate::controls::{Optional, Required};
 use crate::forms::Tone;
+use crate::parts::Column::Words;
+use crate::text::{self, Text};
+
 use crate::parts::{live, user_link};
 use crate::visit::{Visit, done};
+
+type Total = Whole<{ i64::MIN }, { i64::MAX }>;
+
+const ROWS: Required<Total> = Required::number("rows", text::ROWS_IN_THE_OLD_LEDGER);
+const SUM: Required<Total> = Required::number("sum", text::THEIR_SUM);
+const THROUGH_ID: Optional<Reference> = Optional::number("through_id", text::HIGHEST_ID_COUNTED);
+const LEGACY_EXPIRES_AT: Optional<Moment> =
+    Optional::date("legacy_expires_at", text::LEGACY_LAST_DAY);
 
 const STATUS: &str = "/console/migration/status";
 
@@ -20,7 +34,7 @@ pub async fn show(v: &Visit) -> Result<Markup> {
     } else {
         v.later(STATUS)
     };
-    Ok(v.page("Ledger migration", content))
+    Ok(v.page(text::LEDGER_MIGRATION, content))
 }
 
 pub async fn status(v: &Visit) -> Result<Markup> {
@@ -29,13 +43,13 @@ pub async fn status(v: &Visit) -> Result<Markup> {
     let troubled = ledger_migration::troubled(v.db(), None, &v.paging()).await?;
     let job = status.open_job();
     let mut figures = vec![
-        ("Not converted", status.legacy_wallets),
-        ("Converted", status.converted_wallets),
-        ("In debt", status.negative_wallets),
+        (text::NOT_CONVERTED, status.legacy_wallets),
+        (text::CONVERTED, status.converted_wallets),
+        (text::IN_DEBT, status.negative_wallets),
     ];
-    figures.extend(status.mismatches.map(|count| ("Mismatches", count)));
-    let wallets = v.table(&["User", "Status", "Why"], &troubled.data, |wallet| html! {
-        td { (user_link(&wallet.user_id)) } td { (v.badge(wallet.trouble)) } td { (v.t(&wallet.detail)) }
+    figures.extend(status.mismatches.map(|count| (text::MISMATCHES, count)));
+    let wallets = v.table(&[Words(text::USER), Words(text::STATUS), Words(text::WHY)], &troubled.data, |wallet| html! {
+        td { (user_link(&wallet.user_id)) } td { (v.badge(wallet.trouble)) } td { (v.t(wallet.detail.clone())) }
     });
     Ok(live(
         STATUS,
@@ -44,7 +58,7 @@ pub async fn status(v: &Visit) -> Result<Markup> {
             section.card {
                 ol.steps {
                     @for phase in [Phase::None, Phase::Importing, Phase::Converting, Phase::Active] {
-                        li aria-current=[(phase == status.phase).then_some("step")] { (v.t(phase)) }
+                        li aria-current=[(phase == status.phase).then_some("step")] { (v.t(text::value(phase))) }
                     }
                 }
                 (v.figures(&figures))
@@ -54,9 +68,9 @@ pub async fn status(v: &Visit) -> Result<Markup> {
                         ("pending", job.pending),
                     ]))
                 }
-                (v.facts(&[("Converted points expire", v.zoned(v.time(status.legacy_expires_at)))]))
+                (v.facts(&[(text::CONVERTED_POINTS_EXPIRE, v.zoned(v.time(status.legacy_expires_at)))]))
             }
-            (v.card("Next step", html! {
+            (v.card(text::NEXT_STEP, html! {
                 p { (v.t(status.advice())) }
                 @if v.may_write() {
                     div.actions {
@@ -66,42 +80,40 @@ pub async fn status(v: &Visit) -> Result<Markup> {
                 }
             }))
             @if !troubled.data.is_empty() {
-                (v.card("Wallets to look at", html! { (wallets) (v.next_page(&troubled.next_cursor)) }))
+                (v.card(text::WALLETS_TO_LOOK_AT, html! { (wallets) (v.next_page(&troubled.next_cursor)) }))
             }
         },
     ))
 }
 
 fn next_step(v: &Visit, status: &Status) -> Markup {
-    let at_once = |name, label| v.form(name).post(label, Tone::Primary, html! {});
+    let at_once = |name, label: Text| v.form(name).post(label, Tone::Primary, html! {});
     let (begin, convert, activate) = (v.form("begin"), v.form("convert"), v.form("activate"));
     match (status.phase, status.open_job()) {
-        (Phase::None, _) if !v.may(Manage) => begin.hint("Only an owner can begin a migration."),
+        (Phase::None, _) if !v.may(Manage) => begin.hint(text::ONLY_OWNER_BEGINS),
         (Phase::None, _) => begin.folded(
-            "Begin",
-            "Begin importing",
+            text::BEGIN,
+            text::BEGIN_IMPORTING,
             Tone::Danger,
-            begin.hint(
-                "Points cannot be earned or spent through Perks until the import is checked.",
-            ),
+            begin.hint(text::BEGIN_WARNING),
         ),
         (Phase::Importing, _) => convert.post(
-            "Check and convert",
+            text::CHECK_AND_CONVERT,
             Tone::Primary,
             html! {
                 div.row {
-                    (convert.input("number", "rows", "Rows in the old ledger"))
-                    (convert.input("number", "sum", "Their sum"))
-                    (convert.input("number", "through_id", "Highest id counted?"))
+                    (convert.input(ROWS))
+                    (convert.input(SUM))
+                    (convert.input(THROUGH_ID))
                 }
             },
         ),
-        (_, Some(job)) if job.paused => at_once("resume", "Resume"),
-        (_, Some(_)) => at_once("pause", "Pause"),
+        (_, Some(job)) if job.paused => at_once("resume", text::RESUME),
+        (_, Some(_)) => at_once("pause", text::PAUSE),
         (phase, None) => html! {
-            (at_once("reconcile", "Reconcile"))
+            (at_once("reconcile", text::RECONCILE))
             @if phase == Phase::Converting && status.mismatches == Some(0) {
-                (activate.folded("Activate", "Turn expiry on, for good", Tone::Danger, activate.input("date", "legacy_expires_at", "Last day of converted points?")))
+                (activate.folded(text::ACTIVATE, text::TURN_EXPIRY_ON_FOR_GOOD, Tone::Danger, activate.input(LEGACY_EXPIRES_AT)))
             }
         },
     }
@@ -109,9 +121,8 @@ fn next_step(v: &Visit, status: &Status) -> Markup {
 
 fn abort(v: &Visit) -> Markup {
     let form = v.form("abort");
-    let warning =
-        form.hint("The imported rows are discarded, and points can be earned and spent again.");
-    form.folded("Call it off", "Call the migration off", Tone::Danger, warning)
+    let warning = form.hint(text::ABORT_WARNING);
+    form.folded(text::CALL_IT_OFF, text::CALL_THE_MIGRATION_OFF, Tone::Danger, warning)
 }
 
 pub async fn act(v: &Visit) -> Result<Response> {
@@ -121,17 +132,18 @@ pub async fn act(v: &Visit) -> Result<Response> {
         "begin" => Step::Begin,
         "abort" => Step::Abort,
         "convert" => Step::Convert(HostTotals {
-            rows: fields.required("rows")?,
-            sum: fields.required("sum")?,
-            through_id: fields.optional("through_id")?,
+            rows: ROWS.read(fields)?.get(),
+            sum: SUM.read(fields)?.get(),
+            through_id: THROUGH_ID.read(fields)?,
         }),
         "pause" => Step::Pause,
         "resume" => Step::Resume,
         "reconcile" => Step::Reconcile,
         "activate" => {
-            Step::Activate(Activation { legacy_expires_at: fields.optional("legacy_expires_at")? })
+            Step::Activate(Activation { legacy_expires_at: LEGACY_EXPIRES_AT.read(fields)? })
         }
         _ => return Err(Error::NotFound("page")),
     };
-    done(ledger_migration::take(&v.jobs, &v.call(), step).await, "/console/migration")
+    ledger_migration::take(&v.jobs, &v.call(), step).await?;
+    Ok(done("/console/migration"))
 }

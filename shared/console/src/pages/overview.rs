@@ -5,27 +5,30 @@ use maud::{Markup, html};
 use perks_core::campaign::{self, Campaign, Status};
 use perks_core::coupon::batch;
 use perks_core::long_read::InPieces;
+use perks_core::message::Message;
 use perks_core::points::reports;
+use perks_core::words::Unit;
 use perks_core::{Result, words};
 
 use super::campaign::{new_button, table};
 use crate::charts;
 use crate::fields::link;
+use crate::parts::Column::Words;
+use crate::text;
 use crate::visit::Visit;
 
 const LATE_AFTER: TimeDelta = TimeDelta::minutes(5);
 const MONTHS_SHOWN: usize = 12;
 
-fn trouble(v: &Visit, campaign: &Campaign) -> Option<String> {
+fn trouble(v: &Visit, campaign: &Campaign) -> Option<Message> {
     let failed = campaign.counts.failed + campaign.failed_revocations;
     let unstarted = matches!(campaign.status, Status::Reserved | Status::Producing);
-    match &campaign.pause_reason {
-        Some(reason) => Some(reason.clone()),
-        None if campaign.paused => Some("It is paused.".into()),
-        None if failed > 0 => Some(format!("It failed for {}.", words::counted(failed, "user"))),
-        None => {
-            (unstarted && v.now - campaign.scheduled_at > LATE_AFTER).then(|| "It is late.".into())
-        }
+    let is_late = unstarted && v.now - campaign.scheduled_at > LATE_AFTER;
+    match campaign.pause_cause.message() {
+        Some(cause) => Some(cause),
+        None if campaign.paused => Some(text::IT_IS_PAUSED.into()),
+        None if failed > 0 => Some(text::failed_for(words::counted(failed, Unit::User))),
+        None => is_late.then(|| text::IT_IS_LATE.into()),
     }
 }
 
@@ -35,29 +38,38 @@ pub async fn show(v: &Visit) -> Result<Markup> {
         open.into_iter().partition(|campaign| trouble(v, campaign).is_some());
     let (scheduled, running): (Vec<_>, Vec<_>) =
         well.into_iter().partition(|campaign| campaign.status == Status::Reserved);
-    let attention = v.table(&["Campaign", "Status", "Why"], &troubled, |campaign| {
+    let attention = v.table(
+        &[Words(text::CAMPAIGN), Words(text::STATUS), Words(text::WHY)],
+        &troubled,
+        |campaign| {
+            html! {
+                td { a href={ "/console/campaigns/" (campaign.id) } { (campaign.name) } }
+                td { (super::campaign::status(v, campaign)) }
+                td { @if let Some(why) = trouble(v, campaign) { (v.t(why)) } }
+            }
+        },
+    );
+    Ok(v.page_of(
+        &v.t(text::OVERVIEW),
+        new_button(v),
         html! {
-            td { a href={ "/console/campaigns/" (campaign.id) } { (campaign.name) } }
-            td { (super::campaign::status(v, campaign)) }
-            td { (v.t(trouble(v, campaign).unwrap_or_default())) }
-        }
-    });
-    Ok(v.page_of(&v.t("Overview"), new_button(v), html! {
-        @if troubled.is_empty() {
-            p.notice.good { (v.t("Nothing needs attention.")) }
-        } @else { (v.card("Needs attention", attention)) }
-        @if !running.is_empty() { (v.card("Running", table(v, &running))) }
-        (v.card("Scheduled", table(v, &scheduled)))
-        div.columns {
-            (v.card("Points outstanding, by month of expiry", v.later("/console/charts/points")))
-            (v.card("Coupon redemptions, by day", v.later("/console/charts/redemptions")))
-        }
-    }))
+            @if troubled.is_empty() {
+                p.notice.good { (v.t(text::NOTHING_NEEDS_ATTENTION)) }
+            } @else { (v.card(text::NEEDS_ATTENTION, attention)) }
+            @if !running.is_empty() { (v.card(text::RUNNING, table(v, &running))) }
+            (v.card(text::SCHEDULED, table(v, &scheduled)))
+            div.columns {
+                (v.card(text::POINTS_CHART, v.later("/console/charts/points")))
+                (v.card(text::REDEMPTIONS_CHART, v.later("/console/charts/redemptions")))
+            }
+        },
+    ))
 }
 
 pub async fn points_chart(v: &Visit) -> Result<Markup> {
     let outstanding =
-        reports::outstanding(v.db(), &InPieces::starting_at(v.fields.optional("cursor")?)).await?;
+        reports::outstanding(v.db(), &InPieces::starting_at(v.fields.exact_if_any("cursor")?))
+            .await?;
     if let Some(cursor) = &outstanding.next_cursor {
         return Ok(v.later(&link("/charts/points", &[("cursor", cursor)])));
     }
@@ -65,8 +77,8 @@ pub async fn points_chart(v: &Visit) -> Result<Markup> {
     for month in outstanding.months {
         let label = match month.month {
             Some(month) if bars.len() < MONTHS_SHOWN => month,
-            Some(_) => v.t("Later"),
-            None => v.t("Never"),
+            Some(_) => v.t(text::LATER),
+            None => v.t(text::NEVER),
         };
         match bars.last_mut().filter(|(last, _)| *last == label) {
             Some((_, points)) => *points += month.points,
@@ -74,8 +86,8 @@ pub async fn points_chart(v: &Visit) -> Result<Markup> {
         }
     }
     Ok(html! {
-        (v.figures(&[("In all", outstanding.total), ("Debt", outstanding.debt)]))
-        (charts::bars(&v.t("Points outstanding, by month of expiry"), &bars))
+        (v.figures(&[(text::IN_ALL, outstanding.total), (text::DEBT, outstanding.debt)]))
+        (charts::bars(&v.t(text::POINTS_CHART), &bars))
     })
 }
 
@@ -88,7 +100,7 @@ pub async fn redemptions_chart(v: &Visit) -> Result<Markup> {
         days.last().map_or(0, |day| day.redemptions),
     );
     Ok(html! {
-        (v.figures(&[("In 30 days", total), ("Today", today)]))
-        (charts::bars(&v.t("Coupon redemptions, by day"), &bars))
+        (v.figures(&[(text::IN_30_DAYS, total), (text::TODAY, today)]))
+        (charts::bars(&v.t(text::REDEMPTIONS_CHART), &bars))
     })
 }

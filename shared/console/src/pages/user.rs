@@ -7,29 +7,37 @@ use perks_core::access::users::{self, Profile};
 use perks_core::access::{PaidUntil, Tier};
 use perks_core::gift::{self, GiftIn, Source};
 use perks_core::history::{self, Event, What};
+use perks_core::ids::CampaignId;
 use perks_core::page::Paging;
 use perks_core::time::Time;
 use perks_core::values::{Reason, UserId};
-use perks_core::{Result, campaign, path_id, words};
+use perks_core::{Result, campaign, describe, path_id, words};
 
 use super::campaign::explanation;
 use crate::charts;
+use crate::controls::{Required, hidden};
 use crate::fields::link;
-use crate::forms::{Tone, hidden};
-use crate::parts::text;
+use crate::forms::{REASON, Tone};
+use crate::parts::Column::{Times, Unnamed, Words};
+use crate::reward;
+use crate::text;
+
+use crate::parts::plain;
 use crate::visit::{Visit, done};
+
+const CAMPAIGN: Required<CampaignId> = Required::text("campaign", text::CAMPAIGN);
 
 /// The heading and tabs that a user's two pages share.
 pub fn frame(v: &Visit, profile: &Profile, content: Markup) -> Markup {
     let id = &*profile.summary.user_id;
     let beside = html! {
         @if profile.summary.label.is_some() { span.id.quiet { (id) } }
-        (v.badge(profile.standing.tier))
-        @if profile.summary.closed { (v.badge("Closed")) }
+        (v.badge(profile.status.tier))
+        @if profile.summary.closed { (v.badge("closed")) }
     };
     v.page_of(profile.summary.label.as_deref().unwrap_or(id), beside, html! {
         nav.tabs {
-            @for (path, name) in [("/user", "Access and history"), ("/user/points", "Points")] {
+            @for (path, name) in [("/user", text::ACCESS_AND_HISTORY), ("/user/points", text::POINTS)] {
                 a href=(link(path, &[("id", id)])) aria-current=[v.uri.path().ends_with(path).then_some("page")] { (v.t(name)) }
             }
         }
@@ -43,23 +51,32 @@ pub async fn show(v: &Visit) -> Result<Markup> {
     let history = history::of_user(v.db(), &id, &v.paging()).await?;
     let (access, missed) = (access(v, &profile).await?, missed_campaign(v, &id).await?);
     let give = v.form("give");
-    let events = v.table(&["@When", "What", "Effect", "Why", "Who", ""], &history.data, |event| {
-        event_cells(v, event)
-    });
+    let events = v.table(
+        &[
+            Times(text::WHEN),
+            Words(text::WHAT),
+            Words(text::EFFECT),
+            Words(text::WHY),
+            Words(text::WHO),
+            Unnamed,
+        ],
+        &history.data,
+        |event| event_cells(v, event),
+    );
     Ok(frame(
         v,
         &profile,
         html! {
-            (v.card("Access", html! {
+            (v.card(text::ACCESS, html! {
                 (access)
                 @if v.may_write() {
                     div.actions {
-                        (give.folded("Give a gift", "Give", Tone::Primary, html! { (give.reward()) (give.reason()) }))
+                        (give.folded(text::GIVE_A_GIFT, text::GIVE, Tone::Primary, html! { (reward::controls(&give)) (give.input(REASON)) }))
                     }
                 }
             }))
-            (v.card("History", html! { (events) (v.next_page(&history.next_cursor)) }))
-            (v.card("Why didn't this user get it?", missed))
+            (v.card(text::HISTORY, html! { (events) (v.next_page(&history.next_cursor)) }))
+            (v.card(text::WHY_NOT_THIS_USER, missed))
         },
     ))
 }
@@ -74,14 +91,14 @@ struct Stretch {
 
 async fn access(v: &Visit, profile: &Profile) -> Result<Markup> {
     let mut ahead = Vec::new();
-    let mut end = profile.standing.access_until.map(|_| v.now);
+    let mut end = profile.status.access_until.map(|_| v.now);
     if let Some(PaidUntil::At(until)) = profile.paid_until.filter(|_| end.is_some())
         && until.end(v.zone) > v.now
     {
         end = Some(until.end(v.zone));
         ahead.push(Stretch {
             class: "premium",
-            name: v.t("Paid time"),
+            name: v.t(text::PAID_TIME),
             seconds: (until.end(v.zone) - v.now).num_seconds(),
             until: end,
         });
@@ -93,32 +110,30 @@ async fn access(v: &Visit, profile: &Profile) -> Result<Markup> {
     for (gift, seconds) in gifts.into_iter().rev().filter(|&(_, seconds)| seconds > 0) {
         end = end.map(|start| start + TimeDelta::seconds(seconds));
         let class = if gift.source == Source::Coupon { "coupon" } else { "gift" };
-        let name = gift.name.unwrap_or_else(|| v.t(words::source(gift.source)));
+        let name = gift.name.unwrap_or_else(|| v.t(describe::source(gift.source)));
         ahead.push(Stretch { class, name, seconds, until: end });
     }
     // Whole seconds were added up, so the last end is taken from the exact one.
     if let Some(last) = ahead.last_mut() {
-        last.until = profile.standing.access_until;
+        last.until = profile.status.access_until;
     }
 
-    let why = match profile.standing.tier {
-        Tier::Organization => {
-            "They belong to an organization. Any free time waits until that ends."
-        }
-        Tier::Premium => "They are paying. Any free time waits until the paid time ends.",
-        Tier::Gift => "They are not paying, and a gift of free time is running.",
-        Tier::Coupon => "They are not paying, and free time from a coupon is running.",
-        Tier::Free => "They are not paying, and have no free time left.",
+    let why = match profile.status.tier {
+        Tier::Organization => text::WHY_ORGANIZATION,
+        Tier::Premium => text::WHY_PREMIUM,
+        Tier::Gift => text::WHY_GIFT,
+        Tier::Coupon => text::WHY_COUPON,
+        Tier::Free => text::WHY_FREE,
     };
-    let until = match profile.standing.access_until {
-        None if profile.standing.premium => text(v.t("No end")),
+    let until = match profile.status.access_until {
+        None if profile.status.premium => plain(v.t(text::NO_END)),
         until => v.zoned(v.time(until)),
     };
     Ok(html! {
-        (v.facts(&[("Why this tier", text(v.t(why))), ("Access until", until)]))
+        (v.facts(&[(text::WHY_THIS_TIER, plain(v.t(why))), (text::ACCESS_UNTIL, until)]))
         @if !ahead.is_empty() {
             (charts::strip(&ahead.iter().map(|stretch| (stretch.class, stretch.seconds)).collect::<Vec<_>>()))
-            (v.table(&["In turn", "Left", "@Until"], &ahead, |stretch| html! {
+            (v.table(&[Words(text::IN_TURN), Words(text::LEFT), Times(text::UNTIL)], &ahead, |stretch| html! {
                 td { span class={ "dot " (stretch.class) } {} (stretch.name) }
                 td { (v.t(words::span(stretch.seconds))) }
                 td { time { (v.time(stretch.until)) } }
@@ -128,7 +143,7 @@ async fn access(v: &Visit, profile: &Profile) -> Result<Markup> {
 }
 
 fn event_cells(v: &Visit, event: &Event) -> Markup {
-    let line = words::event(&event.what, v.zone);
+    let line = describe::event(&event.what, v.zone);
     html! {
         td { time { (v.time(event.at)) } }
         td.short { (v.t(line.what)) }
@@ -140,9 +155,9 @@ fn event_cells(v: &Visit, event: &Event) -> Markup {
                 @if gift.revoked.is_none() && v.may_write() {
                     @let name = format!("revoke {}", gift.id);
                     @let form = v.form(&name);
-                    (form.folded("Revoke", "Take back what is unused", Tone::Danger, html! {
+                    (form.folded(text::REVOKE, text::TAKE_BACK_WHAT_IS_UNUSED, Tone::Danger, html! {
                         (hidden("gift", &gift.id.to_string()))
-                        (form.reason())
+                        (form.input(REASON))
                     }))
                 }
             }
@@ -152,26 +167,29 @@ fn event_cells(v: &Visit, event: &Event) -> Markup {
 
 async fn missed_campaign(v: &Visit, user: &UserId) -> Result<Markup> {
     let form = v.form("why");
-    let campaigns =
-        campaign::names(v.db()).await?.into_iter().map(|(id, name)| (id.to_string(), name));
-    let answer = match form.values.optional("campaign")? {
+    let campaigns = campaign::names(v.db()).await?;
+    let answer = match CAMPAIGN.if_filled(&form.values)? {
         Some(campaign) => explanation(v, campaign, user).await?,
         None => html! {},
     };
-    let controls = html! { (hidden("id", &path_id::spell(user))) (form.select("campaign", "Campaign", campaigns)) };
-    Ok(html! { (form.get("/console/user#why", "Explain", controls)) div #why { (answer) } })
+    let controls =
+        html! { (hidden("id", &path_id::spell(user))) (form.select(CAMPAIGN, campaigns)) };
+    Ok(html! { (form.get("/console/user#why", text::EXPLAIN, controls)) div #why { (answer) } })
 }
 
 pub async fn act(v: &Visit) -> Result<Response> {
-    let (id, reason): (UserId, _) = (v.fields.exact("id")?, v.fields.required("reason")?);
-    let outcome = match v.form_name() {
+    let (id, reason): (UserId, _) = (v.fields.exact("id")?, REASON.read(&v.fields)?);
+    match v.form_name() {
         "give" => {
-            gift::give_one(v.db(), &v.call(), &id, &GiftIn { reward: v.reward()?, reason }).await
+            gift::give_one(
+                v.db(),
+                &v.call(),
+                &id,
+                &GiftIn { reward: reward::read(&v.fields)?, reason },
+            )
+            .await
         }
-        _ => {
-            gift::revoke_one(v.db(), &v.call(), v.fields.required("gift")?, &Reason { reason })
-                .await
-        }
-    };
-    done(outcome, &link("/user", &[("id", &id)]))
+        _ => gift::revoke_one(v.db(), &v.call(), v.fields.exact("gift")?, &Reason { reason }).await,
+    }?;
+    Ok(done(&link("/user", &[("id", &id)])))
 }

@@ -7,14 +7,22 @@ use perks_core::ids::LotId;
 use perks_core::page::Paging;
 use perks_core::points::adjustment::{self, AdjustmentIn};
 use perks_core::points::{LedgerEntry, reads, trace};
-use perks_core::values::{Reason, UserId};
-use perks_core::{Result, words};
+use perks_core::time::Moment;
+use perks_core::values::{Reason, SignedAmount, UserId};
+use perks_core::{Result, describe, words};
 
 use super::user::frame;
+use crate::controls::{Optional, Required, hidden};
 use crate::fields::link;
-use crate::forms::{Tone, hidden};
+use crate::forms::{REASON, Tone};
+use crate::parts::Column::{Numbers, Times, Unnamed, Words};
+use crate::text;
+
 use crate::parts::number_cell;
 use crate::visit::{Visit, done};
+
+const AMOUNT: Required<SignedAmount> = Required::number("amount", text::ADJUSTMENT_AMOUNT);
+const EXPIRES_AT: Optional<Moment> = Optional::date("expires_at", text::ADDED_LAST_DAY);
 
 const LOTS_SHOWN: i64 = 50;
 const MOVES_SHOWN: usize = 6;
@@ -24,51 +32,60 @@ pub async fn show(v: &Visit) -> Result<Markup> {
     let (profile, balance) =
         (users::profile(v.db(), &id).await?, reads::balance(v.db(), &id).await?);
     let lots = reads::lots(v.db(), &id, &Paging::new(None, LOTS_SHOWN)).await?;
-    let (title, entries) = match v.fields.optional("lot")? {
+    let (title, entries) = match v.fields.exact_if_any::<LotId>("lot")? {
         Some(lot) => (
-            format!("Where the points of lot {lot} went"),
+            text::where_lot_went(lot.to_string()),
             trace::lot_entries(v.db(), &id, lot, &v.paging()).await?,
         ),
-        None => ("Ledger".into(), reads::ledger(v.db(), &id, &v.paging()).await?),
+        None => (text::LEDGER.into(), reads::ledger(v.db(), &id, &v.paging()).await?),
     };
     let adjust = v.form("adjust");
     let controls = html! {
         div.row {
-            (adjust.input("number", "amount", "Points, with a minus to take away"))
-            (adjust.input("date", "expires_at", "Last day of added points?"))
+            (adjust.input(AMOUNT))
+            (adjust.input(EXPIRES_AT))
         }
-        (adjust.reason())
+        (adjust.input(REASON))
     };
-    let columns = ["@When", "What", "#Points", "Order", "Lots", "Why", "Who", ""];
+    let columns = &[
+        Times(text::WHEN),
+        Words(text::WHAT),
+        Numbers(text::POINTS),
+        Words(text::ORDER),
+        Words(text::LOTS),
+        Words(text::WHY),
+        Words(text::WHO),
+        Unnamed,
+    ];
     Ok(frame(
         v,
         &profile,
         html! {
             section.card {
                 (v.figures(&[
-                    ("Balance", balance.balance),
-                    ("Debt", balance.debt),
-                    ("Next to expire", balance.next_expiry_amount),
+                    (text::BALANCE, balance.balance),
+                    (text::DEBT, balance.debt),
+                    (text::NEXT_TO_EXPIRE, balance.next_expiry_amount),
                 ]))
                 @if v.may_write() {
-                    div.actions { (adjust.folded("Adjust the points", "Adjust", Tone::Primary, controls)) }
+                    div.actions { (adjust.folded(text::ADJUST_THE_POINTS, text::ADJUST, Tone::Primary, controls)) }
                 }
             }
-            (v.card("Lots, in spending order", html! {
-                (v.table(&["Lot", "#Left", "#At first", "@Added", "@Expires"], &lots.data, |lot| html! {
+            (v.card(text::LOTS_IN_SPENDING_ORDER, html! {
+                (v.table(&[Words(text::LOT), Numbers(text::LEFT), Numbers(text::AT_FIRST), Times(text::ADDED), Times(text::EXPIRES)], &lots.data, |lot| html! {
                     td { (lot_link(&id, lot.id)) }
                     (number_cell(lot.remaining)) (number_cell(lot.original))
                     td { time { (v.time(lot.created_at)) } }
                     td {
-                        @if lot.expires_at.is_some() { time { (v.time(lot.expires_at)) } } @else { (v.t("Never")) }
+                        @if lot.expires_at.is_some() { time { (v.time(lot.expires_at)) } } @else { (v.t(text::NEVER)) }
                     }
                 }))
                 @if lots.next_cursor.is_some() {
-                    p.quiet { (v.t("More lots follow these. The balance counts them all.")) }
+                    p.quiet { (v.t(text::MORE_LOTS)) }
                 }
             }))
-            (v.card(&title, html! {
-                (v.table(&columns, &entries.data, |entry| entry_cells(v, entry)))
+            (v.card(title, html! {
+                (v.table(columns, &entries.data, |entry| entry_cells(v, entry)))
                 (v.next_page(&entries.next_cursor))
             }))
         },
@@ -82,7 +99,7 @@ fn lot_link(user: &UserId, lot: LotId) -> Markup {
 fn entry_cells(v: &Visit, entry: &LedgerEntry) -> Markup {
     html! {
         td { time { (v.time(entry.created_at)) } }
-        td.short { (v.t(words::entry(entry))) }
+        td.short { (v.t(describe::entry(entry))) }
         (number_cell(entry.amount))
         td.id { (entry.order_id.as_deref().unwrap_or_default()) }
         td {
@@ -93,16 +110,16 @@ fn entry_cells(v: &Visit, entry: &LedgerEntry) -> Markup {
             @if entry.moves.len() > MOVES_SHOWN { "…" }
         }
         td {
-            @if entry.gift_id.is_some() { (v.t("A gift")) } @else { (entry.reason.as_deref().unwrap_or_default()) }
+            @if entry.gift_id.is_some() { (v.t(text::A_GIFT)) } @else { (entry.reason.as_deref().unwrap_or_default()) }
         }
         td { (entry.actor.as_deref().unwrap_or_default()) }
         td {
-            @if entry.revoked_by.is_some() { (v.badge("REVOKED")) } @else if entry.is_adjustment() && v.may_write() {
+            @if entry.revoked_by.is_some() { (v.badge("revoked")) } @else if entry.is_adjustment() && v.may_write() {
                 @let name = format!("revoke {}", entry.id);
                 @let form = v.form(&name);
-                (form.folded("Revoke", "Undo this adjustment", Tone::Danger, html! {
+                (form.folded(text::REVOKE, text::UNDO_THIS_ADJUSTMENT, Tone::Danger, html! {
                     (hidden("entry", &entry.id.to_string()))
-                    (form.reason())
+                    (form.input(REASON))
                 }))
             }
         }
@@ -111,14 +128,14 @@ fn entry_cells(v: &Visit, entry: &LedgerEntry) -> Markup {
 
 pub async fn act(v: &Visit) -> Result<Response> {
     let (id, fields): (UserId, _) = (v.fields.exact("id")?, &v.fields);
-    let reason = fields.required("reason")?;
-    let outcome = match fields.optional("entry")? {
+    let reason = REASON.read(fields)?;
+    match fields.exact_if_any("entry")? {
         Some(entry) => adjustment::revoke(v.db(), &v.call(), &id, entry, &Reason { reason }).await,
         None => {
-            let (amount, expires_at) = (fields.required("amount")?, fields.optional("expires_at")?);
+            let (amount, expires_at) = (AMOUNT.read(fields)?, EXPIRES_AT.read(fields)?);
             adjustment::adjust(v.db(), &v.call(), &id, &AdjustmentIn { amount, reason, expires_at })
                 .await
         }
-    };
-    done(outcome, &link("/user/points", &[("id", &id)]))
+    }?;
+    Ok(done(&link("/user/points", &[("id", &id)])))
 }

@@ -5,7 +5,10 @@ pub mod times;
 
 use std::str::FromStr;
 
-pub type Parsed<T> = Result<T, String>;
+use perks_core::message;
+use perks_core::message::Message;
+
+pub type Parsed<T> = Result<T, Message>;
 
 /// How databases and programs export a value that is not there.
 pub fn is_missing(cell: &str) -> bool {
@@ -30,11 +33,11 @@ pub fn is_total(cell: &str) -> bool {
             .is_match(cell)
 }
 
-pub fn text<T: FromStr<Err: ToString>>(cell: &str) -> Parsed<T> {
-    cell.parse().map_err(|problem: T::Err| problem.to_string())
+pub fn text<T: FromStr<Err: Into<Message>>>(cell: &str) -> Parsed<T> {
+    cell.parse().map_err(Into::into)
 }
 
-pub fn id<T: FromStr<Err: ToString>>(cell: &str) -> Parsed<T> {
+pub fn id<T: FromStr<Err: Into<Message>>>(cell: &str) -> Parsed<T> {
     // The apostrophe is how an export keeps an id from running as a formula.
     if let Some(id) = cell.strip_prefix('\'').filter(|id| crate::write::looks_like_a_formula(id)) {
         return text(id);
@@ -43,13 +46,13 @@ pub fn id<T: FromStr<Err: ToString>>(cell: &str) -> Parsed<T> {
         return text(cell);
     }
     if pattern!(r"^[0-9]([.,][0-9]+)?[eE]\+[0-9]+$").is_match(cell) {
-        return Err(
+        return Err(message!(
+            "rounded_id",
             "a spreadsheet has rounded this id; format the column as text and export it again"
-                .into(),
-        );
+        ));
     }
     if pattern!(r"^#(N/A|[A-Z/0]+[!?]|#+)$").is_match(cell) {
-        return Err("is a spreadsheet error, not an id".into());
+        return Err(message!("spreadsheet_error", "is a spreadsheet error, not an id"));
     }
     // `="00123"` is how a CSV file keeps Excel from dropping zeros; `123.0` is a number's export.
     text(&pattern!(r#"^="(.*)"$|^([0-9]+)\.0+$"#).replace(cell, "$1$2"))

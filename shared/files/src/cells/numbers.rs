@@ -1,10 +1,9 @@
 //! Counts of points, and amounts of money.
 
-use std::str::FromStr;
-
+use perks_core::message;
 use perks_core::values::Currency;
 
-use super::{Parsed, text};
+use super::Parsed;
 use crate::Amounts;
 
 /// A number as it was written.
@@ -32,13 +31,16 @@ impl Written {
             ) \s? (?<after>[\p{Sc}A-Z원円]*)$"
         )
         .captures(&cell)
-        .ok_or("must be a number")?;
+        .ok_or(message!("must_be_a_number", "must be a number"))?;
         let part = |names: [&str; 2]| -> String {
             names.iter().filter_map(|name| parts.name(name)).map(|found| found.as_str()).collect()
         };
         let (whole, fraction) = (part(["whole", "grouped"]), part(["fraction", "cents"]));
         if decimals != 3 && fraction.len() == 3 && whole.len() <= 3 && whole != "0" {
-            return Err("could be a fraction or thousands; write it without the point".into());
+            return Err(message!(
+                "fraction_or_thousands",
+                "could be a fraction or thousands; write it without the point"
+            ));
         }
         Ok(Self {
             is_negative: part(["sign", "inner"]).contains('-'),
@@ -72,28 +74,25 @@ impl Written {
     }
 
     /// With the point moved so many places to the right.
-    fn scaled<T: FromStr<Err: ToString>>(&self, places: usize) -> Parsed<T> {
+    fn scaled(&self, places: usize) -> Parsed<i64> {
         let fraction = self.fraction.trim_end_matches('0');
         if fraction.len() > places {
             return Err(if places == 0 {
-                "must be a whole number"
+                message!("must_be_a_whole_number", "must be a whole number")
             } else {
-                "has too many decimals"
-            }
-            .into());
+                message!("has_too_many_decimals", "has too many decimals")
+            });
         }
-        text(&format!(
-            "{}{}{fraction:0<places$}",
-            if self.is_negative { "-" } else { "" },
-            self.whole
-        ))
+        let digits = format!("{}{fraction:0<places$}", self.whole);
+        let size: i64 = digits.parse().unwrap_or(i64::MAX);
+        Ok(if self.is_negative { -size } else { size })
     }
 }
 
-pub fn whole<T: FromStr<Err: ToString>>(cell: &str) -> Parsed<T> {
-    text(cell).or_else(|problem| match Written::parse(cell, 0)? {
+pub fn whole(cell: &str) -> Parsed<i64> {
+    cell.parse().or_else(|_| match Written::parse(cell, 0)? {
         written if written.is_in_won_or_bare() => written.scaled(0),
-        _ => Err(problem),
+        _ => Err(message!("must_be_a_number", "must be a number")),
     })
 }
 
@@ -103,19 +102,31 @@ pub fn money(cell: &str, currency: Option<&Currency>, amounts: Option<Amounts>) 
     let written = Written::parse(cell, decimals.unwrap_or(0))?;
     let places = match (currency, decimals, amounts) {
         (Some(currency), ..) if !written.could_be_in(currency) => {
-            return Err(format!("is not in {currency}"));
+            {
+                let currency = currency.to_string();
+                return Err(message!("other_currency", "is not in {currency}", currency));
+            };
         }
         (_, _, Some(Amounts::Minor)) | (_, Some(0), _) => 0,
         (_, Some(decimals), Some(Amounts::Major)) => decimals,
         (None, _, None) if !written.has_decimals() && written.is_in_won_or_bare() => 0,
-        (None, ..) => return Err("needs its currency; name it, such as --currency USD".into()),
+        (None, ..) => {
+            return Err(message!(
+                "needs_currency",
+                "needs its currency; name it, such as --currency USD"
+            ));
+        }
         (Some(_), None, _) => {
-            return Err(
-                "is in an unknown currency; give it in minor units, with --amounts minor".into()
-            );
+            return Err(message!(
+                "unknown_currency",
+                "is in an unknown currency; give it in minor units, with --amounts minor"
+            ));
         }
         (Some(_), Some(_), None) => {
-            return Err("could be in major units or in minor ones, such as cents; choose with --amounts major or --amounts minor".into());
+            return Err(message!(
+                "unclear_units",
+                "could be in major units or in minor ones, such as cents; choose with --amounts major or --amounts minor"
+            ));
         }
     };
     written.scaled(places)
@@ -149,7 +160,7 @@ mod tests {
             ("1,2345", None),
             ("$12.00", None),
         ] {
-            assert_eq!(whole::<i64>(cell).ok(), meant, "{cell}");
+            assert_eq!(whole(cell).ok(), meant, "{cell}");
         }
     }
 
@@ -175,7 +186,9 @@ mod tests {
             ("€9.99", "USD", major, Err("is not in USD")),
         ] {
             match (money(cell, currency.parse().ok().as_ref(), amounts), meant) {
-                (Err(said), Err(part)) => assert!(said.contains(part), "{cell}: {said}"),
+                (Err(said), Err(part)) => {
+                    assert!(said.to_string().contains(part), "{cell}: {said}");
+                }
                 (read, meant) => assert_eq!(read.ok(), meant.ok(), "{cell}"),
             }
         }

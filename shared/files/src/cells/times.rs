@@ -4,12 +4,16 @@ use std::borrow::Cow;
 
 use chrono::{DateTime, NaiveDate, NaiveDateTime, TimeZone};
 use chrono_tz::Tz;
+use perks_core::message;
+use perks_core::message::Message;
 use perks_core::time::Moment;
 
 use super::Parsed;
 
-pub const UNCLEAR_ZONE: &str =
-    "is in a zone that is not clear; name it, such as --time-zone America/Chicago";
+pub const UNCLEAR_ZONE: Message = message!(
+    "unclear_zone",
+    "is in a zone that is not clear; name it, such as --time-zone America/Chicago"
+);
 
 /// Splits a heading such as `Created (UTC)` into the column's name and what it calls its zone.
 pub fn split_heading(heading: &str) -> (&str, Option<&str>) {
@@ -49,13 +53,16 @@ pub fn time(cell: &str, format: Option<&str>, zone: Option<Tz>) -> Parsed<Moment
         if let Some(moment) = year_first(cell).or_else(worded) {
             Ok(moment)
         } else if cell.bytes().all(|byte| byte.is_ascii_digit()) {
-            from_digits(cell).unwrap_or(Err(problem.into()))
+            from_digits(cell).unwrap_or(Err(problem))
         } else if let Some(parts) = pattern!(r"^(.*[0-9M]) ?([A-Z]{2,3}T)$").captures(cell) {
             with_abbreviation(time(&parts[1], format, None)?, &parts[2], zone)
         } else if pattern!(r"^[0-9]{1,2}[-./] ?[0-9]{1,2}[-./] ?[0-9]{2,4}\b").is_match(cell) {
-            Err("is ambiguous; name the date format, such as --date-format %d/%m/%Y".into())
+            Err(message!(
+                "ambiguous_date",
+                "is ambiguous; name the date format, such as --date-format %d/%m/%Y"
+            ))
         } else {
-            Err(problem.into())
+            Err(problem)
         }
     })
 }
@@ -66,9 +73,10 @@ fn from_digits(cell: &str) -> Option<Parsed<Moment>> {
     let since_1970 = match cell.len() {
         12 | 14 => return packed().map(Moment::Local).map(Ok),
         10 if cell.starts_with("20") && packed().is_some() => {
-            return Some(Err(
-                "could be an hour or seconds since 1970; for seconds use --date-format %s".into(),
-            ));
+            return Some(Err(message!(
+                "hour_or_seconds",
+                "could be an hour or seconds since 1970; for seconds use --date-format %s"
+            )));
         }
         10 => DateTime::from_timestamp_secs,
         13 => DateTime::from_timestamp_millis,
@@ -86,7 +94,7 @@ fn with_abbreviation(moment: Moment, abbreviation: &str, zone: Option<Tz>) -> Pa
         let mut times = times.earliest().into_iter().chain(times.latest());
         times.find(|time| time.offset().to_string() == abbreviation)
     };
-    in_zone().map(|time| Moment::Instant(time.to_utc())).ok_or(UNCLEAR_ZONE.into())
+    in_zone().map(|time| Moment::Instant(time.to_utc())).ok_or(UNCLEAR_ZONE)
 }
 
 /// A format for the date alone also reads a time after it.
@@ -157,7 +165,7 @@ mod tests {
 
     #[test]
     fn a_date_that_could_be_two_days_needs_its_format_named() {
-        assert!(time("03/04/2025", None, None).unwrap_err().contains("--date-format"));
+        assert!(time("03/04/2025", None, None).unwrap_err().to_string().contains("--date-format"));
         let named = |cell| time(cell, Some("%d/%m/%Y"), None).unwrap().to_string();
         assert_eq!(named("03/04/2025"), "2025-04-03");
         assert_eq!(named("03/04/2025 2:00 PM"), "2025-04-03T14:00:00");
@@ -166,7 +174,7 @@ mod tests {
     #[test]
     fn an_unclear_abbreviation_needs_its_zone_named() {
         let read = |zone| time("2026-11-01 01:30 CST", None, zone).map(|time| time.to_string());
-        assert!(read(None).unwrap_err().contains("--time-zone"));
+        assert!(read(None).unwrap_err().to_string().contains("--time-zone"));
         assert!(read(Some(Tz::Asia__Seoul)).is_err());
         assert_eq!(read(Some(Tz::America__Chicago)).unwrap(), "2026-11-01T07:30:00Z");
     }

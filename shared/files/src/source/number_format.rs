@@ -9,12 +9,21 @@ const EXACT_BELOW: f64 = 1e15;
 #[derive(Debug, PartialEq)]
 pub enum NumberFormat {
     General,
-    /// Such as `0000-0000`, which shows a number as a code. Each `None` is the place of a digit.
-    Digits(Vec<Option<char>>),
+    /// Such as `0000-0000`, which shows a number as a code.
+    Digits(Vec<Place>),
     /// Such as `#,##0.00`, which says that 48 is not a count of cents.
     WithDecimals,
     /// It shows the hours, so midnight is an instant and not a whole day.
     WithTime,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Place {
+    /// `0`: a digit, or a zero once the digits have run out.
+    Padded,
+    /// `#`: a digit, or nothing.
+    Unpadded,
+    Text(char),
 }
 
 impl NumberFormat {
@@ -32,19 +41,26 @@ impl NumberFormat {
         for part in pattern!(r#""([^"]*)"|\\(.)|\[[^\]]*\]|[_*].|(.)"#).captures_iter(for_positives)
         {
             if let Some(text) = part.get(1).or(part.get(2)) {
-                shown.extend(text.as_str().chars().map(Some));
+                shown.extend(text.as_str().chars().map(Place::Text));
             } else if let Some(symbol) =
                 part.get(3).and_then(|symbol| symbol.as_str().chars().next())
             {
                 symbols.push(symbol);
-                shown.push(Some(symbol).filter(|&symbol| symbol != '0'));
+                shown.push(match symbol {
+                    '0' => Place::Padded,
+                    '#' => Place::Unpadded,
+                    other => Place::Text(other),
+                });
             }
         }
+        let has_prefix =
+            matches!(shown.first(), Some(Place::Text(first)) if first.is_ascii_alphanumeric());
+        let is_a_code = has_prefix || pattern!("0[0#]|[0#]-[0#]").is_match(&symbols);
         if symbols.contains(['h', 'H']) {
             Self::WithTime
         } else if symbols.contains(".00") {
             Self::WithDecimals
-        } else if symbols.contains("00") && symbols.chars().all(|symbol| "0- ".contains(symbol)) {
+        } else if is_a_code && pattern!("^[- ]*[0#][-0# ]*$").is_match(&symbols) {
             Self::Digits(shown)
         } else {
             Self::General
@@ -71,20 +87,20 @@ impl NumberFormat {
 }
 
 /// The first place takes any digits that the others have no room for.
-fn fill(shown: &[Option<char>], number: f64) -> String {
-    let places = shown.iter().filter(|place| place.is_none()).count();
-    let digits = format!("{number:0places$}");
-    let (mut rest, mut width) = (digits.as_str(), digits.len() + 1 - places);
-    shown.iter().fold(String::new(), |mut text, place| {
-        match place {
-            Some(literal) => text.push(*literal),
-            None => {
-                text += &rest[..width];
-                (rest, width) = (&rest[width..], 1);
-            }
+fn fill(shown: &[Place], number: f64) -> String {
+    let first = shown.iter().position(|place| !matches!(place, Place::Text(_)));
+    let (mut digits, mut backwards) = (number.to_string(), Vec::new());
+    for (position, place) in shown.iter().enumerate().rev() {
+        backwards.extend(match place {
+            Place::Padded => digits.pop().or(Some('0')),
+            Place::Unpadded => digits.pop(),
+            Place::Text(text) => Some(*text),
+        });
+        if Some(position) == first {
+            backwards.extend(digits.chars().rev());
         }
-        text
-    })
+    }
+    backwards.iter().rev().collect()
 }
 
 #[cfg(test)]
@@ -97,6 +113,10 @@ mod tests {
             ("0000000000", 4_211_873.0, "0004211873"),
             (r"000\-0000", 42.0, "000-0042"),
             (r#""CP"000"#, 12_345.0, "CP12345"),
+            ("0##-####-####", 1_012_345_678.0, "010-1234-5678"),
+            (r##""0"#"##, 1_012_345_678.0, "01012345678"),
+            (r#""CP"0"#, 12.0, "CP12"),
+            ("###0", 12.0, "12"),
             ("#,##0", 12_000.0, "12000"),
             (r#"#,##0"원";[Red]\-#,##0"#, 9_900.0, "9900"),
             ("[$$-409]#,##0.00", 48.0, "48.00"),

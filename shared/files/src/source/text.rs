@@ -79,5 +79,6 @@ fn from_guard(error: io::Error) -> ReadError {
 fn named_encoding(name: &str) -> Result<&'static Encoding, ReadError> {
     // The web's list of labels knows CP949 only by its other names.
     let label = if name.eq_ignore_ascii_case("cp949") { "windows-949" } else { name };
-    Encoding::for_label(label.as_bytes()).ok_or_else(|| ReadError::UnknownEncoding(name.into()))
+    Encoding::for_label(label.as_bytes())
+        .ok_or_else(|| ReadError::UnknownEncoding { name: name.into() })
 }

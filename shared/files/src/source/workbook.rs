@@ -80,9 +80,9 @@ fn only_sheet<R: Read + Seek>(workbook: &mut Xlsx<R>) -> Result<String, ReadErro
         }
     }
     if filled.len() > 1 {
-        return Err(ReadError::SeveralSheets(filled.join(", ")));
+        return Err(ReadError::SeveralSheets { sheets: filled.join(", ") });
     }
-    filled.pop().ok_or(ReadError::Empty)
+    filled.pop().ok_or(ReadError::EmptyFile)
 }
 
 fn cell_text<'a>(cell: &'a DataRef, format: &NumberFormat) -> Cow<'a, str> {

@@ -1,0 +1,351 @@
+### The console's own text. Each key becomes an item of src/text.rs.
+
+## The frame
+
+overview = Overview
+campaigns = Campaigns
+users = Users
+coupons = Coupons
+files = Files
+ledger_migration = Ledger migration
+admin_log = Admin log
+settings = Settings
+skip_to_the_content = Skip to the content
+sign_in = Sign in
+sign_out = Sign out
+your_key = Your key
+done = Done.
+nothing_here = Nothing here.
+next_page = Next page
+loading = Loading…
+optional = optional
+go_back = Go back
+save = Save
+show = Show
+all = All
+download = Download
+ask_an_owner = An owner can make you a key under Settings.
+not_a_staff_key = That is not a live key of a viewer, an operator or an owner.
+could_not_load = This could not be loaded. Reload the page to try again.
+form_out_of_date = This form is out of date. Reload the page and try again.
+that_did_not_work = That did not work
+forbidden = Your role may not do this.
+name = Name
+staff_name = Name, for staff only
+public_title = Title that customers see
+change_the_title = Change the title
+description = Description
+status = Status
+reason = Reason
+reward = Reward
+when = When
+what = What
+why = Why
+who = Who
+user = User
+note = Note
+created = Created
+created_by = Created by
+first_day = First day
+last_day = Last day
+check_and_confirm = Check and confirm
+how_much = How much
+of_what = Of what
+free_days = Free days
+free_months = Free months
+points = Points
+days_until_they_expire = Days until they expire
+
+## Statuses
+
+total_revoked = Revoked
+total_pending = Pending
+total_failed = Failed
+total_skipped = Skipped
+total_unused = Unused
+total_used = Used
+total_disabled = Disabled
+closed = Closed
+
+## Overview
+
+nothing_needs_attention = Nothing needs attention.
+needs_attention = Needs attention
+running = Running
+scheduled = Scheduled
+it_is_paused = It is paused.
+it_is_late = It is late.
+failed_for = It failed for { $users }.
+points_chart = Points outstanding, by month of expiry
+redemptions_chart = Coupon redemptions, by day
+later = Later
+never = Never
+in_all = In all
+debt = Debt
+in_30_days = In 30 days
+today = Today
+
+## Campaigns
+
+campaign = Campaign
+new_campaign = New campaign
+edit_the_campaign = Edit the campaign
+start = Start
+ended = Ended
+granted = Granted
+targets = Targets
+audience = Audience
+plan = Plan
+grants = Grants
+revoked_by = Revoked by
+access_before = Access before
+access_after = Access after
+why_not_this_user = Why didn't this user get it?
+explain = Explain
+user_id = User id
+audience_fixed_at_start = The audience is fixed when the campaign starts.
+edit = Edit
+pause = Pause
+resume = Resume
+retry_the_failures = Retry the failures
+dismiss_the_failures = Dismiss the failures
+dismiss_them = Dismiss them
+cancel = Cancel
+cancel_the_campaign = Cancel the campaign
+revoke = Revoke
+revoke_the_campaign = Revoke the campaign
+dismiss_warning = These users will not get the reward.
+cancel_warning = Granting stops for good. What was granted is kept.
+revoke_warning = Whatever is unused is taken back from { $users }.
+paused_itself = It paused itself: { $cause }
+who_gets_it = Who gets it
+paid_in_period = Everyone who paid in a period
+users_in_file = The users in a file
+earlier_list = A list that was uploaded before
+engineers_view = A view that your engineers made
+list = List
+view = View
+min_total = Least total paid, in won, cents or the like
+min_total_currency = Its currency, such as KRW
+id_column = Column of ids, if not user_id
+max_targets = Pause if there are more users than
+at_a_set_time = At a set time
+at_once = At once
+preview = Preview
+counting_the_audience = Counting the audience
+so_far = So far
+go_on_counting = Go on counting
+unknown = Unknown
+paying_now = Paying now
+change_something = Change something
+sample = A sample, if it ran now
+give_to = Give { $reward } to { $users }
+nobody_matches = Nobody would get this now. Check the audience.
+unknown_ids = Perks does not know some of these ids. They will fail, and be listed.
+not_a_target = Not a target: { $reason }.
+
+## Users
+
+search = Search
+search_hint = The start of an id or a label
+label = Label
+access_and_history = Access and history
+access = Access
+history = History
+effect = Effect
+why_this_tier = Why this tier
+access_until = Access until
+no_end = No end
+in_turn = In turn
+left = Left
+until = Until
+paid_time = Paid time
+give_a_gift = Give a gift
+give = Give
+take_back_what_is_unused = Take back what is unused
+why_organization = They belong to an organization. Any free time waits until that ends.
+why_premium = They are paying. Any free time waits until the paid time ends.
+why_gift = They are not paying, and a gift of free time is running.
+why_coupon = They are not paying, and free time from a coupon is running.
+why_free = They are not paying, and have no free time left.
+balance = Balance
+next_to_expire = Next to expire
+ledger = Ledger
+order = Order
+lot = Lot
+lots = Lots
+lots_in_spending_order = Lots, in spending order
+at_first = At first
+added = Added
+expires = Expires
+a_gift = A gift
+adjust_the_points = Adjust the points
+adjust = Adjust
+undo_this_adjustment = Undo this adjustment
+adjustment_amount = Points, with a minus to take away
+added_last_day = Last day of added points
+more_lots = More lots follow these. The balance counts them all.
+where_lot_went = Where the points of lot { $lot } went
+
+## Coupons
+
+batch = Batch
+codes = Codes
+the_code = The code
+serial = Serial
+serials = Serials
+prefix = Prefix
+issued = Issued
+terms = Terms
+limits = Limits
+kind = Kind
+issue_coupons = Issue coupons
+issue = Issue
+look_up_a_code = Look up a code
+look_up = Look up
+who_used_it = Who used it
+single_use_codes = Many codes, each used once
+shared_code = One code that many can use
+code_count = How many, up to 250,000
+how_many_can_use_it = How many can use it
+codes_for_one_user = Codes for one user
+for_payers = Free time for those who are paying
+refuse_payers = Refuse, and keep their code
+queue_for_payers = Add it after their paid time
+download_for_the_printer = Download for the printer
+change_the_last_day = Change the last day
+change_the_cap = Change the cap
+add_codes = Add codes
+add = Add
+recall = Recall
+recalls = Recalls
+scope = Scope
+first_serial = First serial
+last_serial = Last serial
+see_what_it_would_do = See what it would do
+recall_them = Recall them
+recall_this_code = Recall this code
+scope_unused = Stop unused codes only
+scope_all = Also take back what used codes gave
+codes_to_stop = Codes that will stop working
+benefits_to_take_back = Benefits that will be taken back
+recall_warning = Nothing has changed yet. A recall cannot be undone.
+code_recall_warning = It stops working, and whatever it gave that is unused is taken back.
+
+## Files
+
+upload = Upload
+what_the_file_holds = What the file holds
+payments = Payments
+a_list_for_a_campaign = A list for a campaign
+coupon_codes = Coupon codes
+an_old_ledger = An old ledger
+columns = Columns
+check_and_load = Check and load
+file_label = A CSV or XLSX file, up to 4 MB
+encoding_of_a_csv_file = Encoding of a CSV file
+korean_excel_cp949 = Korean Excel (CP949)
+japanese_excel_shift_jis = Japanese Excel (Shift JIS)
+western_excel_1252 = Western Excel (1252)
+sheet = Sheet
+hidden_rows_of_a_workbook = Hidden rows of a workbook
+ask_me = Ask me
+include_them = Include them
+leave_them_out = Leave them out
+translations = Translations, one to a line
+file_currency = Currency, if the file names none
+unit_of_amounts = Unit of amounts
+tell_from_the_file = Tell from the file
+major_units = Major units, such as dollars
+minor_units = Minor units, such as cents
+file_time_zone = Time zone of the file, such as UTC
+fields_to_ignore = Fields not to read, such as as_of
+unknown_cells = Cells that were not understood
+translation = Translation
+rows = Rows
+values = Values
+how_to_translate = Go back and copy these under Translations, to leave those rows out. To keep them, write a value in place of skip.
+order_of_dates = Order of dates
+year_first = Year first
+day_month_year = Day/month/year
+month_day_year = Month/day/year
+dotted_day_month_year = Day.month.year
+seconds_since_1970 = Seconds since 1970
+column_map = Other column names, as user_id=Member
+fixed_values = One value for every row, as status=PAID
+try_again = Try again
+recall_unfinished = A recall has not taken back every benefit yet.
+not_pairs = must be written as field=value, with commas between
+columns_not_used = These columns were not used: { $columns }. If one should have been, upload the file again with its name given.
+nothing_was_loaded = Nothing was loaded
+line = Line
+first_lines_shown = The first 5,000 are shown.
+bad_lines = Lines that cannot be read: { $count }. Mend them, go back, and upload the file again.
+the_file_was_loaded = The file was loaded
+stored = Stored
+already_there = Already there
+collisions = Collisions
+existing_codes = Not loaded, because these codes exist already
+download_the_ledger = Download the ledger
+download_expiring_points = Download expiring points
+within_this_many_days = Within this many days
+part = Part { $number }
+that_is_all_of_it = That is all of it.
+about_parts = A large download comes in parts. XLSX keeps ids such as 00123 exact in Excel. For one whole file, an engineer can run perks export.
+data_changed = the data has changed since the parts were listed; go back and reload
+file_too_large = is over 4 MB; ask an engineer to load it with `perks import`
+too_many_rows = has over 200,000 rows; ask an engineer to load it with `perks import`
+no_rows = has no rows below its header
+utf_8 = UTF-8
+
+## The ledger migration
+
+not_converted = Not converted
+converted = Converted
+in_debt = In debt
+mismatches = Mismatches
+converted_points_expire = Converted points expire
+next_step = Next step
+wallets_to_look_at = Wallets to look at
+begin = Begin
+begin_importing = Begin importing
+only_owner_begins = Only an owner can begin a migration.
+call_it_off = Call it off
+call_the_migration_off = Call the migration off
+abort_warning = The imported rows are discarded, and points can be earned and spent again.
+check_and_convert = Check and convert
+rows_in_the_old_ledger = Rows in the old ledger
+their_sum = Their sum
+highest_id_counted = Highest id counted
+reconcile = Reconcile
+activate = Activate
+turn_expiry_on_for_good = Turn expiry on, for good
+legacy_last_day = Last day of converted points
+begin_warning = Points cannot be earned or spent through Perks until the import is checked.
+
+## Settings and the log
+
+time_zone = Time zone
+keys = Keys
+role = Role
+new_key = New key
+create = Create
+revoke_this_key = Revoke this key
+on = On
+detail = Detail
+default_expiry = Days that points last, unless another expiry is given
+default_max_targets = Pause any campaign with more users than
+only_owner_manages = Only an owner can change settings and keys.
+role_viewer = Viewer: reads, and sees no unused code
+role_operator = Operator: also gives and revokes
+role_owner = Owner: also manages keys and settings
+role_service = Service: for your backend, not for a person
+copy_key_now = Copy it now. It is not shown again.
+key_shown_already = This key was shown once already. If it is lost, revoke it and make another.
+
+## What is wrong with a field
+
+must_be_filled = is required
+both_serials_or_neither = give both the first and the last, or neither
+is_not_one_of_the_options = is not one of the options
+must_not_be_in_the_past = must be in the future

@@ -1,0 +1,351 @@
+### The console's own text.
+
+## The frame
+
+overview = 개요
+campaigns = 캠페인
+users = 사용자
+coupons = 쿠폰
+files = 파일
+ledger_migration = 원장 이전
+admin_log = 관리 기록
+settings = 설정
+skip_to_the_content = 본문으로 건너뛰기
+sign_in = 로그인
+sign_out = 로그아웃
+your_key = 키
+done = 처리되었습니다.
+nothing_here = 항목이 없습니다.
+next_page = 다음 페이지
+loading = 불러오는 중…
+optional = 선택
+go_back = 돌아가기
+save = 저장
+show = 보기
+all = 전체
+download = 다운로드
+ask_an_owner = 키는 소유자가 설정에서 발급할 수 있습니다.
+not_a_staff_key = 조회자, 운영자 또는 소유자의 유효한 키가 아닙니다.
+could_not_load = 불러오지 못했습니다. 페이지를 새로 고쳐 주세요.
+form_out_of_date = 만료된 양식입니다. 페이지를 새로 고친 뒤 다시 시도해 주세요.
+that_did_not_work = 처리하지 못했습니다
+forbidden = 현재 역할로는 할 수 없는 작업입니다.
+name = 이름
+staff_name = 이름(내부용)
+public_title = 고객에게 보이는 제목
+change_the_title = 제목 변경
+description = 설명
+status = 상태
+reason = 사유
+reward = 혜택
+when = 일시
+what = 구분
+why = 사유
+who = 처리자
+user = 사용자
+note = 비고
+created = 생성 일시
+created_by = 만든 사람
+first_day = 시작일
+last_day = 마지막 날
+check_and_confirm = 내용 확인
+how_much = 수량
+of_what = 종류
+free_days = 무료 이용(일)
+free_months = 무료 이용(개월)
+points = 포인트
+days_until_they_expire = 유효 기간(일)
+
+## Statuses
+
+total_revoked = 회수됨
+total_pending = 대기
+total_failed = 실패
+total_skipped = 제외
+total_unused = 미사용
+total_used = 사용됨
+total_disabled = 사용 중지
+closed = 탈퇴
+
+## Overview
+
+nothing_needs_attention = 확인이 필요한 항목이 없습니다.
+needs_attention = 확인 필요
+running = 진행 중
+scheduled = 예약됨
+it_is_paused = 일시 중지되었습니다.
+it_is_late = 시작이 늦어지고 있습니다.
+failed_for = { $users }에게 지급하지 못했습니다.
+points_chart = 만료 월별 잔여 포인트
+redemptions_chart = 일별 쿠폰 사용
+later = 이후
+never = 무기한
+in_all = 합계
+debt = 미회수
+in_30_days = 최근 30일
+today = 오늘
+
+## Campaigns
+
+campaign = 캠페인
+new_campaign = 새 캠페인
+edit_the_campaign = 캠페인 수정
+start = 시작
+ended = 종료
+granted = 지급 완료
+targets = 대상
+audience = 대상
+plan = 내용
+grants = 지급 내역
+revoked_by = 회수한 사람
+access_before = 지급 전 만료
+access_after = 지급 후 만료
+why_not_this_user = 이 사용자는 왜 받지 못했나요?
+explain = 확인
+user_id = 사용자 ID
+audience_fixed_at_start = 대상은 캠페인이 시작될 때 확정됩니다.
+edit = 수정
+pause = 일시 중지
+resume = 재개
+retry_the_failures = 실패 건 재시도
+dismiss_the_failures = 실패 건 제외
+dismiss_them = 제외하기
+cancel = 취소
+cancel_the_campaign = 캠페인 취소
+revoke = 회수
+revoke_the_campaign = 캠페인 회수
+dismiss_warning = 이 사용자들은 혜택을 받지 못합니다.
+cancel_warning = 지급을 완전히 중단합니다. 이미 지급한 혜택은 유지됩니다.
+revoke_warning = { $users }에게서 사용하지 않은 혜택을 회수합니다.
+paused_itself = 자동으로 일시 중지되었습니다: { $cause }
+who_gets_it = 받을 사람
+paid_in_period = 기간 내 결제한 모든 사용자
+users_in_file = 파일에 있는 사용자
+earlier_list = 이전에 올린 명단
+engineers_view = 개발팀이 만든 뷰
+list = 명단
+view = 뷰
+min_total = 최소 결제 합계(원, 센트 등 최소 단위)
+min_total_currency = 통화(예: KRW)
+id_column = ID 열 이름(user_id가 아닐 때)
+max_targets = 대상 상한(넘으면 일시 중지)
+at_a_set_time = 예약
+at_once = 즉시
+preview = 미리 보기
+counting_the_audience = 대상을 세는 중
+so_far = 현재까지
+go_on_counting = 계속 세기
+unknown = 미등록
+paying_now = 현재 유료
+change_something = 내용 수정
+sample = 지금 실행할 경우의 예시
+give_to = { $users }에게 { $reward } 지급
+nobody_matches = 지금은 받을 사람이 없습니다. 대상을 확인해 주세요.
+unknown_ids = 등록되지 않은 ID가 있습니다. 해당 건은 실패로 기록됩니다.
+not_a_target = 대상이 아닙니다. { $reason }.
+
+## Users
+
+search = 검색
+search_hint = ID 또는 이름의 앞부분
+label = 이름
+access_and_history = 이용 기간과 이력
+access = 이용 기간
+history = 이력
+effect = 내용
+why_this_tier = 등급 사유
+access_until = 이용 만료
+no_end = 무기한
+in_turn = 적용 순서
+left = 잔여
+until = 만료
+paid_time = 유료 기간
+give_a_gift = 혜택 지급
+give = 지급
+take_back_what_is_unused = 미사용분 회수
+why_organization = 기관 소속입니다. 무료 이용 기간은 소속이 끝난 뒤 시작됩니다.
+why_premium = 유료 이용 중입니다. 무료 이용 기간은 유료 기간이 끝난 뒤 시작됩니다.
+why_gift = 결제 중이 아니며, 지급받은 무료 이용 기간을 쓰고 있습니다.
+why_coupon = 결제 중이 아니며, 쿠폰으로 받은 무료 이용 기간을 쓰고 있습니다.
+why_free = 결제 중이 아니며, 남은 무료 이용 기간이 없습니다.
+balance = 잔액
+next_to_expire = 다음 만료분
+ledger = 원장
+order = 주문
+lot = 적립 건
+lots = 적립 건
+lots_in_spending_order = 적립 건(차감 순서)
+at_first = 최초
+added = 적립 일시
+expires = 만료
+a_gift = 지급 혜택
+adjust_the_points = 포인트 조정
+adjust = 조정
+undo_this_adjustment = 이 조정 되돌리기
+adjustment_amount = 포인트(차감은 음수)
+added_last_day = 추가 포인트의 마지막 사용일
+more_lots = 적립 건이 더 있습니다. 잔액에는 모두 포함됩니다.
+where_lot_went = 적립 건 { $lot }의 사용 내역
+
+## Coupons
+
+batch = 쿠폰 묶음
+codes = 코드
+the_code = 코드
+serial = 일련번호
+serials = 일련번호
+prefix = 접두사
+issued = 발급
+terms = 조건
+limits = 제한
+kind = 종류
+issue_coupons = 쿠폰 발급
+issue = 발급
+look_up_a_code = 코드 조회
+look_up = 조회
+who_used_it = 사용한 사람
+single_use_codes = 일회용 코드 여러 개
+shared_code = 여럿이 쓰는 코드 하나
+code_count = 수량(최대 250,000)
+how_many_can_use_it = 사용 가능 인원
+codes_for_one_user = 1인당 사용 횟수
+for_payers = 유료 사용자의 무료 이용 기간
+refuse_payers = 거절하고 코드는 유지
+queue_for_payers = 유료 기간 뒤에 추가
+download_for_the_printer = 인쇄용 다운로드
+change_the_last_day = 마지막 날 변경
+change_the_cap = 사용 가능 인원 변경
+add_codes = 코드 추가
+add = 추가
+recall = 회수
+recalls = 회수 내역
+scope = 범위
+first_serial = 시작 번호
+last_serial = 끝 번호
+see_what_it_would_do = 결과 미리 보기
+recall_them = 회수하기
+recall_this_code = 이 코드 회수
+scope_unused = 미사용 코드만 중지
+scope_all = 사용된 코드의 혜택도 회수
+codes_to_stop = 중지될 코드
+benefits_to_take_back = 회수될 혜택
+recall_warning = 아직 아무것도 바뀌지 않았습니다. 회수는 되돌릴 수 없습니다.
+code_recall_warning = 코드를 중지하고, 이 코드로 받은 혜택 중 미사용분을 회수합니다.
+
+## Files
+
+upload = 업로드
+what_the_file_holds = 파일 내용
+payments = 결제
+a_list_for_a_campaign = 캠페인 명단
+coupon_codes = 쿠폰 코드
+an_old_ledger = 기존 원장
+columns = 열
+check_and_load = 검사 후 반영
+file_label = CSV 또는 XLSX 파일(최대 4 MB)
+encoding_of_a_csv_file = CSV 인코딩
+korean_excel_cp949 = 한국어 엑셀(CP949)
+japanese_excel_shift_jis = 일본어 엑셀(Shift JIS)
+western_excel_1252 = 서유럽어 엑셀(1252)
+sheet = 시트
+hidden_rows_of_a_workbook = 엑셀의 숨겨진 행
+ask_me = 있으면 알려 주기
+include_them = 포함
+leave_them_out = 제외
+translations = 값 변환(한 줄에 하나)
+file_currency = 통화(파일에 없을 때)
+unit_of_amounts = 금액 단위
+tell_from_the_file = 파일을 보고 판단
+major_units = 기본 단위(달러 등)
+minor_units = 최소 단위(센트 등)
+file_time_zone = 파일의 시간대(예: UTC)
+fields_to_ignore = 읽지 않을 항목(예: as_of)
+unknown_cells = 해석하지 못한 값
+translation = 값 변환
+rows = 행 수
+values = 쓸 수 있는 값
+how_to_translate = 돌아가서 아래 내용을 값 변환 칸에 붙여 넣으면 해당 행을 제외합니다. 행을 반영하려면 skip 대신 값을 적어 주세요.
+order_of_dates = 날짜 순서
+year_first = 연도 먼저
+day_month_year = 일/월/연
+month_day_year = 월/일/연
+dotted_day_month_year = 일.월.연
+seconds_since_1970 = 1970년부터 센 초
+column_map = 다른 열 이름(예: user_id=회원번호)
+fixed_values = 모든 행의 값(예: status=PAID)
+try_again = 다시 시도
+recall_unfinished = 아직 회수하지 못한 혜택이 있습니다.
+not_pairs = 항목=값 형식으로 쓰고 쉼표로 구분해 주세요
+columns_not_used = 사용하지 않은 열: { $columns }. 필요한 열이라면 열 이름을 지정해 다시 올려 주세요.
+nothing_was_loaded = 아무것도 반영하지 않았습니다
+line = 행
+first_lines_shown = 처음 5,000건만 표시합니다.
+bad_lines = 읽을 수 없는 행이 { $count }개 있습니다. 고친 뒤 돌아가서 다시 올려 주세요.
+the_file_was_loaded = 파일을 반영했습니다
+stored = 저장됨
+already_there = 변경 없음
+collisions = 중복
+existing_codes = 이미 있는 코드여서 반영하지 않았습니다
+download_the_ledger = 원장 다운로드
+download_expiring_points = 만료 예정 포인트 다운로드
+within_this_many_days = 만료까지 남은 일수
+part = 파일 { $number }
+that_is_all_of_it = 이상이 전부입니다.
+about_parts = 양이 많으면 여러 파일로 나뉩니다. XLSX는 00123 같은 ID를 엑셀에서도 그대로 유지합니다. 파일 하나로 받으려면 개발팀에 perks export 명령을 요청하세요.
+data_changed = 목록을 만든 뒤 데이터가 바뀌었습니다. 돌아가서 새로 고쳐 주세요
+file_too_large = 4 MB를 넘습니다. 개발팀에 `perks import`로 올려 달라고 요청해 주세요
+too_many_rows = 200,000행을 넘습니다. 개발팀에 `perks import`로 올려 달라고 요청해 주세요
+no_rows = 머리글 아래에 행이 없습니다
+utf_8 = UTF-8
+
+## The ledger migration
+
+not_converted = 미전환
+converted = 전환 완료
+in_debt = 미회수
+mismatches = 불일치
+converted_points_expire = 전환 포인트 만료
+next_step = 다음 단계
+wallets_to_look_at = 확인할 지갑
+begin = 시작
+begin_importing = 가져오기 시작
+only_owner_begins = 원장 이전은 소유자만 시작할 수 있습니다.
+call_it_off = 이전 취소
+call_the_migration_off = 원장 이전 취소
+abort_warning = 가져온 행을 지우고, 포인트를 다시 적립하고 사용할 수 있게 합니다.
+check_and_convert = 대조 후 전환
+rows_in_the_old_ledger = 기존 원장의 행 수
+their_sum = 금액 합계
+highest_id_counted = 집계한 마지막 ID
+reconcile = 잔액 대조
+activate = 적용
+turn_expiry_on_for_good = 유효 기간 적용(되돌릴 수 없음)
+legacy_last_day = 전환 포인트의 마지막 사용일
+begin_warning = 가져오기 대조가 끝날 때까지 Perks에서 포인트를 적립하거나 사용할 수 없습니다.
+
+## Settings and the log
+
+time_zone = 시간대
+keys = 키
+role = 역할
+new_key = 새 키
+create = 만들기
+revoke_this_key = 이 키 폐기
+on = 대상
+detail = 상세
+default_expiry = 포인트 기본 유효 기간(일)
+default_max_targets = 캠페인 대상 기본 상한
+only_owner_manages = 설정과 키는 소유자만 바꿀 수 있습니다.
+role_viewer = 조회자: 읽기만 가능, 미사용 코드는 보이지 않음
+role_operator = 운영자: 지급과 회수도 가능
+role_owner = 소유자: 키와 설정도 관리
+role_service = 서비스: 백엔드 전용
+copy_key_now = 지금 복사해 두세요. 다시 표시되지 않습니다.
+key_shown_already = 이미 한 번 표시된 키입니다. 잃어버렸다면 폐기하고 새로 만드세요.
+
+## What is wrong with a field
+
+must_be_filled = 필수 항목입니다
+both_serials_or_neither = 시작 번호와 끝 번호를 모두 입력하거나 모두 비워 주세요
+is_not_one_of_the_options = 선택할 수 없는 값입니다
+must_not_be_in_the_past = 미래 시각이어야 합니다

@@ -1,0 +1,29 @@
+//! Advisory locks, which last until their transaction ends.
+
+use super::{Sql, sql};
+
+/// The first half of an advisory lock's key, so that ours stay apart from the host's and each other's.
+#[derive(Clone, Copy)]
+pub(crate) enum LockSpace {
+    Schema = 0x7065_7200,
+    Job,
+    Freeze,
+    Keys,
+    Batch,
+    Prefix,
+}
+
+impl LockSpace {
+    pub fn exclusive(self, id: i64) -> Sql {
+        sql!("SELECT pg_advisory_xact_lock($1, $2)", self as i32, id as i32)
+    }
+
+    pub fn shared(self, id: i64) -> Sql {
+        sql!("SELECT pg_advisory_xact_lock_shared($1, $2)", self as i32, id as i32)
+    }
+
+    /// Returns whether the lock was free.
+    pub fn try_exclusive(self, id: i64) -> Sql {
+        sql!("SELECT pg_try_advisory_xact_lock($1, $2)", self as i32, id as i32)
+    }
+}

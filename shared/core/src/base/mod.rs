@@ -1,0 +1,14 @@
+//! The database session, errors, ids, values, time and limits.
+
+pub mod db;
+pub mod error;
+pub mod ids;
+pub mod limits;
+pub mod long_read;
+pub mod message;
+pub mod page;
+pub mod path_id;
+pub(crate) mod role;
+pub mod time;
+pub mod values;
+pub mod words;

@@ -1,0 +1,38 @@
+//! What each kind of API key may do.
+
+use postgres_types::{FromSql, ToSql};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ToSql, FromSql)]
+#[derive(Serialize, Deserialize, ToSchema, strum::Display, strum::EnumString, strum::VariantArray)]
+#[postgres(name = "role", rename_all = "snake_case")]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Role {
+    Service,
+    Viewer,
+    Operator,
+    Owner,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Permission {
+    /// The routes that the host's backend calls.
+    Backend,
+    Read,
+    Write,
+    /// Keys and settings.
+    Manage,
+}
+
+impl Role {
+    pub fn may(self, permission: Permission) -> bool {
+        match self {
+            Self::Service => permission == Permission::Backend,
+            Self::Viewer => permission == Permission::Read,
+            Self::Operator => permission != Permission::Manage,
+            Self::Owner => true,
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! Numbers and times as a person reads them, for the CLI and the console alike.
+
+use chrono::{NaiveTime, TimeDelta, Timelike};
+use chrono_tz::Tz;
+use itertools::Itertools;
+
+use crate::message::Message;
+use crate::time::{Moment, Time};
+use crate::values::Currency;
+
+/// 12,345.
+pub fn number(value: i64) -> String {
+    let digits = value.unsigned_abs().to_string();
+    let grouped = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).join(",");
+    if value < 0 { format!("-{grouped}") } else { grouped }
+}
+
+/// An amount in minor units, as people write it: 4800 in USD is "48.00 USD".
+pub fn money(minor_units: i64, currency: Option<&Currency>) -> String {
+    let Some(currency) = currency else { return number(minor_units) };
+    match currency.decimals().unwrap_or(0) {
+        0 => format!("{} {currency}", number(minor_units)),
+        decimals => {
+            let (unit, width) = (10_i64.pow(decimals), decimals as usize);
+            format!("{}.{:0width$} {currency}", number(minor_units / unit), minor_units % unit)
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, strum::Display, strum::VariantArray)]
+#[strum(serialize_all = "snake_case")]
+pub enum Unit {
+    Hour,
+    Day,
+    Month,
+    Point,
+    User,
+    Row,
+    Code,
+    Benefit,
+}
+
+/// "1 day", "30 days".
+pub fn counted(value: i64, unit: Unit) -> Message {
+    let count = number(value);
+    Message::new(
+        format!("count_{unit}"),
+        format!("{count} {unit}{}", if value == 1 { "" } else { "s" }),
+    )
+    .with("count", count)
+}
+
+/// To the minute, in the business time zone; empty for none.
+pub fn time(time: impl Into<Option<Time>>, zone: Tz) -> String {
+    time.into()
+        .map_or_else(String::new, |time| time.with_timezone(&zone).format("%F %R").to_string())
+}
+
+/// The same, followed by the zone's name.
+pub fn zoned(instant: impl Into<Option<Time>>, zone: Tz) -> String {
+    instant.into().map_or_else(String::new, |instant| format!("{} {zone}", time(instant, zone)))
+}
+
+/// An instant as it would have been typed: a bare date if it is midnight. As an end, that date is
+/// the last day included.
+pub fn as_typed(time: Time, zone: Tz, is_end: bool) -> Moment {
+    let local = time.with_timezone(&zone).naive_local();
+    match local.time() {
+        NaiveTime::MIN => Moment::Day((local - TimeDelta::days(is_end.into())).date()),
+        _ => Moment::Local(local.with_nanosecond(0).unwrap_or(local)),
+    }
+}
+
+/// The start or the end of a period, for reading.
+pub fn bound(instant: impl Into<Option<Time>>, zone: Tz, is_end: bool) -> String {
+    instant.into().map_or_else(String::new, |instant| match as_typed(instant, zone, is_end) {
+        Moment::Day(day) => day.to_string(),
+        _ => time(instant, zone),
+    })
+}
+
+/// Whole days, or hours where there is less than one.
+pub fn span(seconds: i64) -> Message {
+    match (seconds + 1_800) / 3_600 {
+        hours @ ..24 => counted(hours, Unit::Hour),
+        hours => counted((hours + 12) / 24, Unit::Day),
+    }
+}

@@ -1,0 +1,212 @@
+//! Campaigns as they are shown.
+
+use chrono::{DateTime, Utc};
+use postgres_from_row::FromRow;
+use postgres_types::Json;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::Audience;
+use crate::db::{Session, Sql, sql};
+use crate::gift::Reward;
+use crate::ids::{CampaignId, JobId};
+use crate::job::control::JobCounts;
+use crate::job::{PauseCause, State};
+use crate::page::{Page, Paging};
+use crate::time::Time;
+use crate::{Db, Error, Result, limits};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::Display)]
+#[serde(rename_all = "UPPERCASE")]
+#[strum(serialize_all = "UPPERCASE")]
+#[schema(as = CampaignStatus)]
+pub enum Status {
+    Reserved,
+    Producing,
+    Produced,
+    Completed,
+    Cancelled,
+    Revoking,
+    Revoked,
+}
+
+/// The five counts sum to `targets`. All are 0 until the audience is frozen.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Counts {
+    pub targets: i64,
+    pub pending: i64,
+    pub completed: i64,
+    pub failed: i64,
+    pub skipped: i64,
+    pub revoked: i64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Campaign {
+    pub id: CampaignId,
+    /// For staff alone.
+    pub name: String,
+    /// The only name that its recipients see.
+    pub title: Option<String>,
+    pub description: Option<String>,
+    pub audience: Audience,
+    pub reward: Reward,
+    pub status: Status,
+    pub paused: bool,
+    /// Why it paused itself. Resuming accepts an audience that is over `max_targets`.
+    pub pause_reason: Option<String>,
+    #[serde(skip)]
+    pub pause_cause: PauseCause,
+    pub scheduled_at: DateTime<Utc>,
+    pub max_targets: Option<i64>,
+    pub produced_at: Option<DateTime<Utc>>,
+    pub ended_at: Option<DateTime<Utc>>,
+    pub counts: Counts,
+    /// Users whose grant could not be revoked. They keep the campaign `REVOKING` until retried.
+    pub failed_revocations: i64,
+    pub created_at: DateTime<Utc>,
+    pub created_by: String,
+    pub revoked_by: Option<String>,
+    pub revoke_reason: Option<String>,
+    #[serde(skip)]
+    pub(crate) job_id: Option<JobId>,
+}
+
+impl Campaign {
+    /// Whether it will change with nobody's help, once it is due.
+    pub fn is_moving(&self) -> bool {
+        !self.paused
+            && match self.status {
+                Status::Reserved | Status::Producing => true,
+                Status::Produced => self.counts.pending > 0 || self.counts.failed == 0,
+                Status::Revoking => self.failed_revocations == 0,
+                Status::Completed | Status::Cancelled | Status::Revoked => false,
+            }
+    }
+}
+
+#[derive(FromRow)]
+struct Record {
+    id: CampaignId,
+    name: String,
+    title: Option<String>,
+    description: Option<String>,
+    audience: Json<Audience>,
+    reward: Json<Reward>,
+    job_id: JobId,
+    state: State,
+    revoke_state: Option<State>,
+    paused: bool,
+    pause_reason: Option<String>,
+    #[from_row(flatten)]
+    pause_cause: PauseCause,
+    due_at: Time,
+    max_targets: Option<i64>,
+    frozen_at: Option<Time>,
+    ended_at: Option<Time>,
+    targets: Option<i64>,
+    #[from_row(flatten)]
+    tally: JobCounts,
+    revoked: i64,
+    revoke_failed: i64,
+    created_at: Time,
+    created_by: String,
+    revoked_by: Option<String>,
+    revoke_reason: Option<String>,
+}
+
+impl From<Record> for Campaign {
+    fn from(record: Record) -> Self {
+        let status = match (record.revoke_state, record.state) {
+            (Some(State::Done), _) => Status::Revoked,
+            (Some(_), _) => Status::Revoking,
+            (None, State::Waiting) => Status::Reserved,
+            (None, State::Freezing) => Status::Producing,
+            (None, State::Running) => Status::Produced,
+            (None, State::Done) => Status::Completed,
+            (None, State::Cancelled) => Status::Cancelled,
+        };
+        let JobCounts { todo, done, failed, skipped } = record.tally;
+        let cancelled = if record.state == State::Cancelled { todo } else { 0 };
+        let counts = Counts {
+            targets: record.targets.unwrap_or(0),
+            pending: todo - cancelled,
+            completed: done - record.revoked,
+            failed,
+            skipped: skipped + cancelled,
+            revoked: record.revoked,
+        };
+        Self {
+            id: record.id,
+            name: record.name,
+            title: record.title,
+            description: record.description,
+            audience: record.audience.0,
+            reward: record.reward.0,
+            status,
+            paused: record.paused,
+            pause_reason: record.pause_reason,
+            pause_cause: record.pause_cause,
+            scheduled_at: record.due_at,
+            max_targets: record.max_targets,
+            produced_at: record.frozen_at,
+            ended_at: record.ended_at,
+            counts,
+            failed_revocations: record.revoke_failed,
+            created_at: record.created_at,
+            created_by: record.created_by,
+            revoked_by: record.revoked_by,
+            revoke_reason: record.revoke_reason,
+            job_id: Some(record.job_id),
+        }
+    }
+}
+
+async fn select(tx: &mut Session, filtered: Sql) -> Result<Vec<Campaign>> {
+    Ok(tx.query(filtered).await?.all::<Record>()?.into_iter().map(Campaign::from).collect())
+}
+
+pub(super) async fn read(tx: &mut Session, id: CampaignId) -> Result<Campaign> {
+    let one = sql!(concat!(include_str!("record.sql"), "WHERE campaigns.id = $1"), id);
+    select(tx, one).await?.pop().ok_or(Error::NotFound("campaign"))
+}
+
+pub async fn get(db: &Db, id: CampaignId) -> Result<Campaign> {
+    read(&mut db.begin(), id).await
+}
+
+/// Newest first.
+pub async fn list(db: &Db, paging: &Paging) -> Result<Page<Campaign>> {
+    let page = sql!(
+        concat!(
+            include_str!("record.sql"),
+            "WHERE campaigns.id < $1 ORDER BY campaigns.id DESC LIMIT $2"
+        ),
+        paging.after()?.unwrap_or(i64::MAX),
+        paging.fetch(),
+    );
+    Ok(paging.page(select(&mut db.begin(), page).await?, |campaign| campaign.id.0))
+}
+
+/// Those that are scheduled, running or being revoked, soonest first.
+pub async fn unfinished(db: &Db) -> Result<Vec<Campaign>> {
+    let open = sql!(
+        concat!(
+            include_str!("record.sql"),
+            "WHERE campaigns.id = ANY(ARRAY(
+                 SELECT campaigns.id FROM perks.campaigns JOIN perks.jobs ON jobs.id IN (job_id, revoke_job_id)
+                 WHERE jobs.ended_at IS NULL
+             ))
+             ORDER BY job.due_at LIMIT $1",
+        ),
+        limits::PAGE_ROWS,
+    );
+    select(&mut db.begin(), open).await
+}
+
+/// The latest hundred, newest first, without the cost of their counts.
+pub async fn names(db: &Db) -> Result<Vec<(CampaignId, String)>> {
+    let rows =
+        db.query(sql!("SELECT id, name FROM perks.campaigns ORDER BY id DESC LIMIT 100")).await?;
+    Ok(rows.0.iter().map(|row| (row.get(0), row.get(1))).collect())
+}

@@ -1,0 +1,258 @@
+//! Creating a batch and drawing its codes, all or nothing.
+
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
+use postgres_types::Json;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use utoipa::ToSchema;
+
+use super::batch::{self, Batch, Cap};
+use super::{Code, Refusal, code};
+use crate::call::Outcome;
+use crate::db::LockSpace;
+use crate::db::{Session, sql};
+use crate::gift::Reward;
+use crate::ids::BatchId;
+use crate::message;
+use crate::settings::Clock;
+use crate::time::Moment;
+use crate::values::{Name, Whole};
+use crate::{Call, Db, Error, Result, admin_log, limits};
+
+const USUAL_LENGTH: i32 = 8;
+const SHORTEST_SHARED_CODE: usize = 4;
+const PREFIX_CHARS: usize = 12;
+/// Codes sent to the database at once.
+const PAGE_CODES: usize = 50_000;
+/// Each redraw collides less than once in 100,000, so running out of these means a fault.
+const REDRAWS: usize = 10;
+
+pub type Count = Whole<0, { limits::CODES_PER_REQUEST }>;
+pub type MoreCount = Whole<1, { limits::CODES_PER_REQUEST }>;
+pub type Length = Whole<4, 24>;
+
+/// Give `count` for single-use codes, or `code` and `max_redemptions` for one shared code.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct BatchIn {
+    /// For staff alone.
+    pub name: Name,
+    /// The only name that those who redeem a code see. Without it they see none.
+    pub title: Option<Name>,
+    pub reward: Reward,
+    /// 0 makes an empty batch, to import codes into.
+    pub count: Option<Count>,
+    /// Up to 12 letters and digits.
+    pub prefix: Option<String>,
+    /// Random characters in each code. Unless given, 8, or more if that many are not safe.
+    pub length: Option<Length>,
+    pub code: Option<Code>,
+    pub max_redemptions: Option<Cap>,
+    pub valid_from: Option<Moment>,
+    /// A bare date includes that day.
+    pub valid_until: Option<Moment>,
+    /// How many of the batch's codes one user may redeem; 1 unless given. A shared code gives once.
+    pub per_user_limit: Option<Cap>,
+    /// Queue free time for those who are paying, instead of refusing them.
+    pub allow_subscribers: Option<bool>,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct MoreCodes {
+    pub count: MoreCount,
+}
+
+impl BatchIn {
+    fn check_shape(&self) -> Result<()> {
+        let generated = self.count.is_some() || self.prefix.is_some() || self.length.is_some();
+        let (field, problem) = match (&self.code, self.max_redemptions) {
+            (Some(_), _) if generated => ("code", "cannot go with count, prefix or length".into()),
+            (Some(_), None) => ("max_redemptions", message!("is_required", "is required")),
+            (Some(code), _) if code.spelling().chars().count() < SHORTEST_SHARED_CODE => {
+                ("code", message!("code_too_short", "must have at least 4 characters"))
+            }
+            (Some(_), _) if self.per_user_limit.is_some_and(|limit| limit.get() > 1) => (
+                "per_user_limit",
+                message!(
+                    "shared_code_once",
+                    "must be 1 for a shared code, which each user can redeem once"
+                ),
+            ),
+            (None, Some(_)) => ("max_redemptions", "goes only with code".into()),
+            (None, None) if self.count.is_none() => {
+                ("count", message!("is_required", "is required"))
+            }
+            _ => return Ok(()),
+        };
+        Err(Error::invalid(field, problem))
+    }
+
+    fn prefix(&self) -> Result<String> {
+        let prefix = code::spelling(self.prefix.as_deref().unwrap_or_default());
+        if prefix.len() > PREFIX_CHARS || !prefix.chars().all(|c| c.is_ascii_alphanumeric()) {
+            return Err(Error::invalid(
+                "prefix",
+                message!("bad_prefix", "must be up to 12 letters from A to Z and digits"),
+            ));
+        }
+        Ok(prefix)
+    }
+}
+
+pub async fn create(db: &Db, call: &Call, input: BatchIn) -> Result<Outcome<Batch>> {
+    call.once(db.begin(), async |tx| {
+        let clock: Clock = tx.query(Clock::read()).await?.one()?;
+        input.check_shape()?;
+        let (prefix, count) = (input.prefix()?, input.count.map_or(0, Count::get));
+        let from = input.valid_from.map(|from| from.start(clock.zone()));
+        let until = input.valid_until.map(|until| until.end(clock.zone()));
+        batch::check_window(from, until)?;
+        if until.is_some_and(|until| until <= clock.now) {
+            return Err(Error::invalid(
+                "valid_until",
+                message!("must_be_in_the_future", "must be in the future"),
+            ));
+        }
+
+        let length = match input.length {
+            Some(length) => length.get() as i32,
+            None => safe_length(tx, &prefix, USUAL_LENGTH, count).await?,
+        };
+        let insert = sql!(
+            "INSERT INTO perks.batches (
+             name, reward, valid_from, valid_until, per_user_limit, allow_subscribers, shared,
+             prefix, folded_prefix, length, created_by, title
+         ) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12) RETURNING id",
+            input.name.clone(),
+            Json(input.reward),
+            from,
+            until,
+            input.per_user_limit.map_or(1, Cap::get),
+            input.allow_subscribers.unwrap_or(false),
+            input.code.is_some(),
+            prefix.clone(),
+            code::fold(&prefix),
+            length,
+            call.actor.clone(),
+            input.title.clone(),
+        );
+        let id = tx.query(insert).await?.value()?;
+        let batch: Batch = tx.query(Batch::read(id)).await?.one()?;
+        let batch = match input.code.as_ref().zip(input.max_redemptions) {
+            Some((code, cap)) => add_shared(tx, batch.id, code, cap).await?,
+            None => add_drawn(tx, &batch, count).await?,
+        };
+        tx.defer(admin_log::entry(call, "batch.create", batch.id, &batch));
+        Ok(batch)
+    })
+    .await
+}
+
+pub async fn add(db: &Db, call: &Call, id: BatchId, more: MoreCodes) -> Result<Outcome<Batch>> {
+    call.once(db.begin(), async |tx| {
+        let (batch, _) = batch::lock(tx, id).await?;
+        if batch.shared {
+            return Err(Refusal::BatchIsShared.into());
+        }
+        let batch = add_drawn(tx, &batch, more.count.get()).await?;
+        tx.defer(admin_log::entry(call, "batch.add", id, &json!({ "count": more.count })));
+        Ok(batch)
+    })
+    .await
+}
+
+/// The shortest length, from `shortest` on, at which `count` more codes with this prefix are safe.
+/// The answer holds until the transaction ends.
+async fn safe_length(tx: &mut Session, prefix: &str, shortest: i32, count: i64) -> Result<i32> {
+    let folded = code::fold(prefix);
+    tx.defer(
+        LockSpace::Prefix
+            .exclusive(BuildHasherDefault::<DefaultHasher>::new().hash_one(&folded) as i64),
+    );
+    for length in shortest.. {
+        let issued = sql!(
+            "SELECT coalesce(sum(count), 0) FROM perks.batches WHERE folded_prefix = $1 AND length = $2",
+            folded.clone(),
+            length,
+        );
+        if tx.query(issued).await?.value::<i64>()? + count <= code::safe_count(length) {
+            return Ok(length);
+        }
+    }
+    unreachable!("a long enough code holds any count")
+}
+
+async fn add_drawn(tx: &mut Session, batch: &Batch, count: i64) -> Result<Batch> {
+    let needed = safe_length(tx, &batch.prefix, batch.length, count).await?;
+    if needed > batch.length {
+        let problem = message!(
+            "too_easy_to_guess",
+            "so many codes would be too easy to guess; use a length of {needed} or another prefix",
+            needed
+        );
+        return Err(Error::invalid("count", problem));
+    }
+    let serials: Vec<i32> = (1..=count as i32).map(|number| batch.count + number).collect();
+    for page in serials.chunks(PAGE_CODES) {
+        draw_codes(tx, batch, page.to_vec()).await?;
+    }
+    grow(tx, batch.id, count as i32).await
+}
+
+/// Draws again for the serials whose code was taken.
+async fn draw_codes(tx: &mut Session, batch: &Batch, mut serials: Vec<i32>) -> Result<()> {
+    let printed_prefix =
+        if batch.prefix.is_empty() { String::new() } else { format!("{}-", batch.prefix) };
+    for _ in 0..REDRAWS {
+        // Stored in the order of their index, though serials must say nothing about a code.
+        let mut codes: Vec<_> =
+            code::draw(serials.len(), batch.length as usize)?.into_iter().zip(serials).collect();
+        codes.sort_unstable();
+        let (drawn, numbered): (Vec<_>, Vec<_>) = codes.into_iter().unzip();
+        let insert = sql!(
+            include_str!("insert_drawn.sql"),
+            batch.id,
+            numbered,
+            drawn,
+            printed_prefix.clone(),
+            batch.prefix.clone(),
+            code::fold(&batch.prefix),
+        );
+        serials = tx.query(insert).await?.values()?;
+        if serials.is_empty() {
+            return Ok(());
+        }
+    }
+    Err(Error::Internal("codes keep colliding".into()))
+}
+
+async fn add_shared(tx: &mut Session, id: BatchId, code: &Code, cap: Cap) -> Result<Batch> {
+    // A shared code that was recalled before anybody redeemed it gives way, and is never found again.
+    tx.defer(sql!(
+        "UPDATE perks.coupons SET folded = '', spelling = batch_id::text
+         WHERE folded = $1 AND redeemed = 0
+             AND (SELECT shared AND serial <@ disabled FROM perks.batches WHERE id = batch_id)",
+        code.folded(),
+    ));
+    let insert = sql!(
+        "INSERT INTO perks.coupons (batch_id, serial, code, spelling, folded, max_redemptions)
+         SELECT $1, 1, $2, $3, $4, $5 WHERE NOT EXISTS (SELECT FROM perks.coupons WHERE folded = $4)
+         ON CONFLICT DO NOTHING RETURNING serial",
+        id,
+        code.printed().to_owned(),
+        code.spelling(),
+        code.folded(),
+        cap.get() as i32,
+    );
+    if tx.query(insert).await?.is_empty() {
+        return Err(Refusal::CodeTaken.into());
+    }
+    grow(tx, id, 1).await
+}
+
+pub(super) async fn grow(tx: &mut Session, id: BatchId, by: i32) -> Result<Batch> {
+    tx.defer(sql!("UPDATE perks.batches SET count = count + $2 WHERE id = $1", id, by));
+    tx.query(Batch::read(id)).await?.one()
+}

@@ -1,0 +1,148 @@
+//! Redeeming a code. Lock order: the batch (shared), the user, the code.
+
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use utoipa::ToSchema;
+
+use super::rules::{FoundCode, REDEEM_ATTEMPTS, Verdict};
+use super::{Code, Refusal};
+use crate::call::Outcome;
+use crate::db::{Changes, LockSpace, Session, Sql, sql};
+use crate::free_time::AccessStatus;
+use crate::gift::{self, Origin, Reward};
+use crate::points::{Partial, Wallet};
+use crate::settings::Clock;
+use crate::user::{self, User, UserWrite};
+use crate::values::UserId;
+use crate::{Call, Db, Error, Result, admin_log};
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct CodeIn {
+    pub code: Code,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Redeemed {
+    pub reward: Reward,
+    #[serde(flatten)]
+    pub status: AccessStatus,
+}
+
+pub async fn redeem(db: &Db, call: &Call, user: &UserId, code: &Code) -> Result<Outcome<Redeemed>> {
+    user::write(db, call, user, &Redemption { call, user, code }).await
+}
+
+struct Redemption<'a> {
+    call: &'a Call,
+    user: &'a UserId,
+    code: &'a Code,
+}
+
+struct State {
+    user: User,
+    clock: Clock,
+    /// The code, with the user's wallet or the reason why that cannot take its reward now.
+    found: Option<(FoundCode, Result<Wallet<Partial>>)>,
+}
+
+impl UserWrite for Redemption<'_> {
+    type State = State;
+    type Reply = Redeemed;
+
+    const CREATES_USER: bool = true;
+
+    fn earlier_lock(&self, _: &UserId) -> Option<Sql> {
+        Some(sql!(
+            "SELECT pg_advisory_xact_lock_shared($1, batch_id::integer) FROM perks.coupons WHERE folded = $2",
+            LockSpace::Batch as i32,
+            self.code.folded(),
+        ))
+    }
+
+    async fn read(&self, session: &mut Session, id: &UserId) -> Result<Option<State>> {
+        let rows = session
+            .query(sql!(include_str!("redeemer.sql"), id.clone(), self.code.folded()))
+            .await?;
+        let Some((user, clock)) = rows.optional::<User>()?.zip(rows.optional()?) else {
+            return Ok(None);
+        };
+        let alike = if rows.0[0].try_get::<_, Option<i32>>("serial")?.is_some() {
+            rows.all()?
+        } else {
+            Vec::new()
+        };
+        let found = match self.code.pick(alike, |code: &FoundCode| &code.spelling) {
+            None => None,
+            Some(code) => match gift::load_wallet(session, &clock, user.clone(), code.reward).await
+            {
+                wallet @ (Ok(_) | Err(Error::Refused { .. })) => Some((code, wallet)),
+                Err(fault) => return Err(fault),
+            },
+        };
+        Ok(Some(State { user, clock, found }))
+    }
+
+    /// Every answer but "too many attempts" stores the attempt, so that no guess is free.
+    fn decide(
+        &self,
+        State { mut user, clock, found }: State,
+        changes: &mut Changes,
+    ) -> Result<Redeemed> {
+        user.redeem_attempts = Some(REDEEM_ATTEMPTS.count(user.redeem_attempts.take(), clock.now)?);
+        let outcome = match found {
+            None => Err(Refusal::CouponNotFound.into()),
+            Some((code, wallet)) => match code.judge(&user.access, clock.now) {
+                Ok(Verdict::Grant) => match self.grant(&code, wallet, &user, &clock, changes) {
+                    Ok(redeemed) => return Ok(redeemed),
+                    refused => refused,
+                },
+                Ok(Verdict::Repeat) => {
+                    self.log(&code, changes);
+                    Ok(Redeemed { reward: code.reward, status: user.access.status(clock.now) })
+                }
+                Err(refusal) => Err(refusal.into()),
+            },
+        };
+        changes.guard(user::store(&[&user]));
+        outcome
+    }
+}
+
+impl Redemption<'_> {
+    fn grant(
+        &self,
+        code: &FoundCode,
+        wallet: Result<Wallet<Partial>>,
+        user: &User,
+        clock: &Clock,
+        changes: &mut Changes,
+    ) -> Result<Redeemed> {
+        let (mut wallet, &FoundCode { batch_id, serial, reward, .. }) = (wallet?, code);
+        wallet.user.redeem_attempts.clone_from(&user.redeem_attempts);
+        let origin = Origin { coupon: Some((batch_id, serial)), ..Origin::default() };
+        let given = gift::give(&mut wallet, reward, &origin, clock)?;
+        let status = wallet.user.access.status(clock.now);
+
+        changes.guard(sql!(
+            "SELECT CASE WHEN NOT perks.hold_batch($1, $2, $3) THEN perks.lost_race() END",
+            LockSpace::Batch as i32,
+            batch_id,
+            code.batch_version,
+        ));
+        gift::store(changes, &[wallet], &[given], reward, origin);
+        // If the code has run out meanwhile, `within_cap` fails it all, and the next try says so.
+        changes.write(sql!(
+            "UPDATE perks.coupons SET redeemed = redeemed + 1 WHERE batch_id = $1 AND serial = $2",
+            batch_id,
+            serial,
+        ));
+        self.log(code, changes);
+        Ok(Redeemed { reward, status })
+    }
+
+    fn log(&self, code: &FoundCode, changes: &mut Changes) {
+        let coupon = json!({ "batch_id": code.batch_id, "serial": code.serial });
+        changes.write(admin_log::if_by_staff(self.call, "coupon.redeem", self.user, &coupon));
+    }
+}

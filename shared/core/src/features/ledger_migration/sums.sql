@@ -1,0 +1,5 @@
+-- What each user's ledger sums to, and what their lots hold less their debt, for the caller to filter.
+SELECT key, id, debt,
+    (SELECT coalesce(sum(amount), 0)::bigint FROM perks.ledger WHERE user_key = key) AS booked,
+    (SELECT coalesce(sum(remaining), 0)::bigint FROM perks.lots WHERE user_key = key) - debt AS held
+FROM perks.users

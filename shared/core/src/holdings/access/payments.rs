@@ -1,0 +1,271 @@
+//! The host's payments, kept so that a campaign can choose those who paid.
+
+use std::cmp::Ordering;
+use std::collections::BTreeMap;
+
+use chrono::{DateTime, Utc};
+use postgres_from_row::FromRow;
+use postgres_types::{FromSql, ToSql};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::as_of::AsOf;
+use crate::call::Outcome;
+use crate::db::{Session, column, retrying, sql};
+use crate::settings::Clock;
+use crate::time::{Moment, Time};
+use crate::values::{AmountOrZero, Currency, Imported, Piece, Reference, UserId};
+use crate::{Call, Db, Result, admin_log, user};
+
+/// Only `PAID` counts towards an audience.
+#[derive(Clone, Copy, Debug, PartialEq, ToSql, FromSql)]
+#[derive(Serialize, Deserialize, ToSchema, strum::Display)]
+#[postgres(name = "payment_status", rename_all = "UPPERCASE")]
+#[serde(rename_all = "UPPERCASE")]
+#[strum(serialize_all = "UPPERCASE")]
+pub enum PaymentStatus {
+    Paid,
+    Refunded,
+    Cancelled,
+    Test,
+}
+
+impl PaymentStatus {
+    /// Whether the money went back, or was never taken.
+    pub fn is_reversal(self) -> bool {
+        matches!(self, Self::Refunded | Self::Cancelled)
+    }
+
+    /// Of two reports with the same time, the one that ranks higher stands.
+    fn rank(self) -> u8 {
+        match self {
+            Self::Paid => 0,
+            Self::Test => 1,
+            Self::Cancelled => 2,
+            Self::Refunded => 3,
+        }
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct PaymentIn {
+    pub user_id: UserId,
+    pub paid_at: Moment,
+    /// In the currency's smallest unit. Absent leaves it unchanged, and null clears it.
+    #[serde(
+        default,
+        with = "serde_with::rust::double_option",
+        skip_serializing_if = "Option::is_none"
+    )]
+    #[schema(value_type = Option<AmountOrZero>)]
+    pub amount: Option<Option<AmountOrZero>>,
+    /// Absent leaves it unchanged.
+    pub currency: Option<Currency>,
+    pub status: PaymentStatus,
+    /// When this was true, at most a day ahead. An update older than the stored one is ignored, and
+    /// only a later time undoes a refund or a cancellation.
+    pub as_of: Option<Moment>,
+}
+
+#[serde_with::skip_serializing_none]
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct PaymentRow {
+    pub id: Reference,
+    pub user_id: UserId,
+    pub paid_at: Moment,
+    /// In the currency's smallest unit.
+    pub amount: Option<AmountOrZero>,
+    pub currency: Option<Currency>,
+    pub status: PaymentStatus,
+    /// Without it, the row never overrides what a live call wrote.
+    pub as_of: Option<Moment>,
+}
+
+#[derive(Clone, Debug, PartialEq, FromRow, Serialize, ToSchema)]
+pub struct Payment {
+    pub id: Reference,
+    pub user_id: UserId,
+    pub paid_at: DateTime<Utc>,
+    pub amount: Option<i64>,
+    pub currency: Option<Currency>,
+    pub status: PaymentStatus,
+    pub as_of: Option<DateTime<Utc>>,
+    /// If `as_of` is only when a call arrived, the latest time that billing did state, or the epoch.
+    #[serde(skip)]
+    stated_as_of: Option<Time>,
+    #[serde(skip)]
+    status_stored_at: Time,
+}
+
+/// What billing says about a payment, in a call or in a row of an import.
+struct Report {
+    payment: Payment,
+    as_of: AsOf,
+    clears_amount: bool,
+}
+
+impl Report {
+    /// The payment once this report is taken into account.
+    fn apply(self, stored: Option<Payment>, now: Time) -> Payment {
+        let Self { payment: reported, as_of, clears_amount } = self;
+        let (mut stamp, mut stated_as_of) =
+            stored.as_ref().map_or((None, None), |stored| (stored.as_of, stored.stated_as_of));
+        let reversal = reported.status.is_reversal();
+        let was_reversed = stored.as_ref().is_some_and(|stored| stored.status.is_reversal());
+        match as_of {
+            // Only a time that billing stated can put `PAID` after a refund.
+            AsOf::Stated(time)
+                if reversal
+                    && !was_reversed
+                    && stated_as_of.is_some_and(|stated| stated <= time) =>
+            {
+                stamp = stated_as_of.take();
+            }
+            AsOf::Stated(time) => stated_as_of = stated_as_of.map(|stated| stated.max(time)),
+            AsOf::Received => stated_as_of = stated_as_of.or(stamp).or(Some(Time::UNIX_EPOCH)),
+            AsOf::Unknown => {}
+        }
+        let order = as_of.advance(&mut stamp, now);
+        let Some(stored) = stored else {
+            return Payment { as_of: stamp, stated_as_of, ..reported };
+        };
+
+        if was_reversed && !reversal && !stored.can_be_undone_by(as_of) {
+            return stored;
+        }
+        let status_stored_at =
+            if reported.status == stored.status { stored.status_stored_at } else { now };
+        let wins = order.then_with(|| reported.break_tie(&stored)).is_ge();
+        let (winner, loser) = if wins {
+            (Payment { status_stored_at, ..reported }, stored)
+        } else {
+            (stored, reported)
+        };
+        Payment {
+            amount: winner.amount.or(loser.amount).filter(|_| !(wins && clears_amount)),
+            currency: winner.currency.or(loser.currency),
+            as_of: stamp,
+            stated_as_of,
+            ..winner
+        }
+    }
+}
+
+impl Payment {
+    /// A refund with no time of its own counts from when it was stored, or any old report would undo it.
+    fn can_be_undone_by(&self, as_of: AsOf) -> bool {
+        matches!(as_of, AsOf::Stated(time) if self.as_of > Some(Time::UNIX_EPOCH) || time > self.status_stored_at)
+    }
+
+    /// Only the status has a meaning here. The rest is compared so that arrival order never matters.
+    fn break_tie(&self, other: &Self) -> Ordering {
+        let key = |p: &Self| (p.status.rank(), p.amount, p.paid_at, p.currency.clone());
+        key(self).cmp(&key(other)).then_with(|| self.user_id.cmp(&other.user_id))
+    }
+}
+
+pub async fn put(db: &Db, call: &Call, id: &Reference, input: &PaymentIn) -> Result<Payment> {
+    retrying(|| async {
+        let mut tx = db.begin();
+        let (stored, clock) = lock(&mut tx, vec![id.clone()], vec![input.user_id.clone()]).await?;
+        let report = Report {
+            payment: Payment {
+                id: id.clone(),
+                user_id: input.user_id.clone(),
+                paid_at: input.paid_at.start(clock.zone()),
+                amount: input.amount.flatten().map(AmountOrZero::get),
+                currency: input.currency.clone(),
+                status: input.status,
+                as_of: None,
+                stated_as_of: None,
+                status_stored_at: clock.now,
+            },
+            as_of: AsOf::of_call(input.as_of, &clock)?,
+            clears_amount: input.amount == Some(None),
+        };
+        let payment = report.apply(stored.get(id).cloned(), clock.now);
+        store(&mut tx, &stored, [payment.clone()]);
+        tx.defer(admin_log::if_by_staff(call, "payment.update", id, input));
+        tx.commit().await.map(|()| payment)
+    })
+    .await
+}
+
+pub async fn import(db: &Db, call: &Call, piece: Piece<PaymentRow>) -> Result<Outcome<Imported>> {
+    let rows = piece.into_rows()?;
+    retrying(|| import_once(db, call, &rows)).await
+}
+
+async fn import_once(db: &Db, call: &Call, rows: &[PaymentRow]) -> Result<Outcome<Imported>> {
+    call.once(db.begin(), async |tx| {
+        let (ids, users) = rows.iter().map(|row| (row.id.clone(), row.user_id.clone())).unzip();
+        let (stored, clock) = lock(tx, ids, users).await?;
+        let mut payments = stored.clone();
+        for (position, row) in rows.iter().enumerate() {
+            let report = Report {
+                payment: Payment {
+                    id: row.id.clone(),
+                    user_id: row.user_id.clone(),
+                    paid_at: row.paid_at.start(clock.zone()),
+                    amount: row.amount.map(AmountOrZero::get),
+                    currency: row.currency.clone(),
+                    status: row.status,
+                    as_of: None,
+                    stated_as_of: None,
+                    status_stored_at: clock.now,
+                },
+                as_of: AsOf::of_row(position, row.as_of, &clock)?,
+                clears_amount: false,
+            };
+            let payment = report.apply(payments.remove(&row.id), clock.now);
+            payments.insert(row.id.clone(), payment);
+        }
+        let imported = Imported::of(rows.len(), store(tx, &stored, payments.into_values()));
+        tx.defer(admin_log::entry(call, "import.payments", "", &imported));
+        Ok(imported)
+    })
+    .await
+}
+
+type ById = BTreeMap<Reference, Payment>;
+
+/// Creates the users who are new, and locks the payments that are not.
+async fn lock(tx: &mut Session, ids: Vec<Reference>, users: Vec<UserId>) -> Result<(ById, Clock)> {
+    tx.defer(user::create_missing(users));
+    let stored = sql!(
+        "SELECT *, (SELECT id FROM perks.users WHERE key = user_key) AS user_id
+         FROM perks.payments WHERE id = ANY($1) ORDER BY id FOR NO KEY UPDATE",
+        ids,
+    );
+    let [stored, clock] = tx.pipeline([stored, Clock::read()]).await?;
+    let stored = stored.all::<Payment>()?.into_iter();
+    Ok((stored.map(|payment| (payment.id.clone(), payment)).collect(), clock.one()?))
+}
+
+/// Stores those that differ from what is stored, and returns how many they are.
+fn store(tx: &mut Session, stored: &ById, payments: impl IntoIterator<Item = Payment>) -> usize {
+    let (known, new): (Vec<_>, Vec<_>) = payments
+        .into_iter()
+        .filter(|payment| stored.get(&payment.id) != Some(payment))
+        .partition(|payment| stored.contains_key(&payment.id));
+    for (text, payments) in
+        [(include_str!("insert_payments.sql"), &new), (include_str!("update_payments.sql"), &known)]
+    {
+        if !payments.is_empty() {
+            tx.defer(sql!(
+                text,
+                column(payments, |payment| payment.id.clone()),
+                column(payments, |payment| payment.user_id.clone()),
+                column(payments, |payment| payment.paid_at),
+                column(payments, |payment| payment.amount),
+                column(payments, |payment| payment.currency.clone()),
+                column(payments, |payment| payment.status),
+                column(payments, |payment| payment.as_of),
+                column(payments, |payment| payment.stated_as_of),
+            ));
+        }
+    }
+    new.len() + known.len()
+}

@@ -1,0 +1,67 @@
+//! Users as staff look them up.
+
+use postgres_from_row::FromRow;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{AccessStatus, PaidUntil};
+use crate::db::sql;
+use crate::free_time::Access;
+use crate::page::{Page, Paging};
+use crate::settings::Clock;
+use crate::values::{Name, UserId};
+use crate::{Db, Error, Result, user};
+
+#[derive(Debug, FromRow, Serialize, Deserialize, ToSchema)]
+pub struct UserSummary {
+    pub user_id: UserId,
+    pub label: Option<String>,
+    pub closed: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Profile {
+    #[serde(flatten)]
+    pub summary: UserSummary,
+    #[serde(flatten)]
+    pub status: AccessStatus,
+    /// A time, or `"forever"`.
+    #[schema(value_type = Option<String>)]
+    pub paid_until: Option<PaidUntil>,
+    pub organization: bool,
+    /// Free time that is running or waiting.
+    pub free_seconds: i64,
+}
+
+pub async fn profile(db: &Db, id: &UserId) -> Result<Profile> {
+    let summary =
+        sql!("SELECT id AS user_id, label, closed FROM perks.users WHERE id = $1", id.clone());
+    let [summary, account] = db.session().pipeline([summary, user::read(id)]).await?;
+    let summary = summary.optional()?.ok_or(Error::NotFound("user"))?;
+    let (access, Clock { now, .. }): (Access, _) = (account.one()?, account.one()?);
+    Ok(Profile {
+        summary,
+        paid_until: access.paid_until.map(PaidUntil::stored),
+        organization: access.organization,
+        free_seconds: access.free_left(now) / 1_000_000,
+        status: access.status(now),
+    })
+}
+
+/// Users whose id, and then those whose label, starts with `text`. Case matters only in ids.
+pub async fn search(db: &Db, text: Option<&Name>, paging: &Paging) -> Result<Page<UserSummary>> {
+    #[derive(FromRow)]
+    struct Found {
+        by_label: bool,
+        sort: String,
+        #[from_row(flatten)]
+        user: UserSummary,
+    }
+
+    let (by_label, sort, id): (bool, String, String) = paging.after()?.unwrap_or_default();
+    let text = text.map_or(String::new(), Name::to_string);
+    let search = sql!(include_str!("search.sql"), text, by_label, sort, id, paging.fetch());
+    let found = db.begin().query(search).await?.all()?;
+    let key = |found: &Found| (found.by_label, found.sort.clone(), found.user.user_id.clone());
+    Ok(paging.page(found, key).map(|found| found.user))
+}

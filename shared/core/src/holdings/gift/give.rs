@@ -1,0 +1,126 @@
+//! Giving: the same rule and the same store serve one user and a chunk of thousands.
+
+use postgres_types::Json;
+
+use super::{Refusal, Reward};
+use crate::db::{Changes, Session, for_rows};
+use crate::free_time::Tier;
+use crate::ids::{BatchId, CampaignId, GiftId, LotId, UserKey};
+use crate::points::load::{self, Purpose};
+use crate::points::{self, EntryDetails, Partial, Wallet};
+use crate::settings::Clock;
+use crate::time::Time;
+use crate::user::User;
+use crate::values::Note;
+use crate::{Error, Result};
+
+#[derive(Default)]
+pub(crate) struct Origin {
+    pub campaign: Option<CampaignId>,
+    /// A batch and a serial.
+    pub coupon: Option<(BatchId, i32)>,
+    pub actor: Option<String>,
+    pub reason: Option<Note>,
+}
+
+pub(crate) struct Given {
+    pub id: GiftId,
+    pub length_micros: i64,
+    pub lot: Option<LotId>,
+    pub before: Option<Time>,
+    pub after: Option<Time>,
+}
+
+/// The rule. A user who is refused is left as they were.
+pub(crate) fn give(
+    wallet: &mut Wallet<Partial>,
+    reward: Reward,
+    origin: &Origin,
+    clock: &Clock,
+) -> Result<Given> {
+    let points = reward.points(clock)?;
+    if wallet.user.closed {
+        return Err(Refusal::UserClosed.into());
+    }
+    let id = GiftId { user: wallet.user.key, number: wallet.user.gift_count + 1 };
+    let before = wallet.user.access.until(clock.now);
+    let source = if origin.coupon.is_some() { Tier::Coupon } else { Tier::Gift };
+    let length_micros = reward.extend(&mut wallet.user.access, source, clock)?;
+    let earn =
+        |(points, expires_at)| wallet.earn(points, expires_at, EntryDetails::gift(id.number));
+    let lot = points.map(earn).transpose()?;
+    wallet.user.gift_count = id.number;
+    Ok(Given { id, length_micros, lot, before, after: wallet.user.access.until(clock.now) })
+}
+
+fn purpose(reward: Reward) -> Purpose {
+    if reward.is_points() { Purpose::AddingALot } else { Purpose::FreeTimeOnly }
+}
+
+/// As much of one user's wallet as [`give`] needs for this reward.
+pub(crate) async fn load_wallet(
+    session: &mut Session,
+    clock: &Clock,
+    user: User,
+    reward: Reward,
+) -> Result<Wallet<Partial>> {
+    Ok(load::partial(session, clock, vec![user], purpose(reward)).await?.remove(0))
+}
+
+/// Stores the wallets, and the gifts that went into them.
+pub(crate) fn store(
+    changes: &mut Changes,
+    wallets: &[Wallet<Partial>],
+    gifts: &[Given],
+    reward: Reward,
+    origin: Origin,
+) {
+    points::store::add(changes, wallets);
+    changes.write(wallets.first().map(|wallet| for_rows!(
+        "INSERT INTO perks.gifts (
+             user_key, number, length_micros, lot_number, access_before, access_after,
+             given_at, reward, campaign_id, actor, reason, batch_id, serial
+         )
+         SELECT unnest($1::bigint[]), unnest($2::integer[]), unnest($3::bigint[]), unnest($4::integer[]),
+             unnest($5::timestamptz[]), unnest($6::timestamptz[]),
+             $7::timestamptz, $8::jsonb, $9::bigint, $10::text, $11::text, $12::bigint, $13::integer",
+        gifts,
+        |gift| [
+            gift.id.user,
+            gift.id.number,
+            gift.length_micros,
+            gift.lot,
+            gift.before,
+            gift.after,
+        ],
+        wallet.now,
+        Json(reward),
+        origin.campaign,
+        origin.actor,
+        origin.reason,
+        origin.coupon.map(|(batch, _)| batch),
+        origin.coupon.map(|(_, serial)| serial),
+    )));
+}
+
+/// Gives the reward to locked users, and returns those who were refused.
+pub(crate) async fn give_to_all(
+    tx: &mut Session,
+    clock: &Clock,
+    users: Vec<User>,
+    reward: Reward,
+    origin: Origin,
+) -> Result<Vec<(UserKey, Error)>> {
+    // A reward that cannot be given now refuses the whole job, and not each user.
+    reward.points(clock)?;
+    let mut wallets = load::partial(tx, clock, users, purpose(reward)).await?;
+    let (mut gifts, mut refused) = (Vec::with_capacity(wallets.len()), Vec::new());
+    wallets.retain_mut(|wallet| {
+        let given = give(wallet, reward, &origin, clock).map(|given| gifts.push(given));
+        given.map_err(|why| refused.push((wallet.user.key, why))).is_ok()
+    });
+    let mut changes = Changes::default();
+    store(&mut changes, &wallets, &gifts, reward, origin);
+    tx.defer(changes.into_statement());
+    Ok(refused)
+}

@@ -1,0 +1,28 @@
+//! Something given to one user, by a campaign, by support or for a coupon, and taking it back.
+
+mod give;
+mod queue;
+mod record;
+mod revoke;
+mod reward;
+mod support;
+
+pub(crate) use self::give::{Origin, give, give_to_all, load_wallet, store};
+pub use self::record::{Gift, OwnGift, Revocation, Source, get, own, with_seconds_left};
+pub use self::revoke::revoke_one;
+pub(crate) use self::revoke::{Revoker, Target, revoke};
+pub use self::reward::Reward;
+pub use self::support::{GiftIn, give_one};
+use crate::error::Refuses;
+pub use crate::ids::GiftId;
+
+#[derive(Debug, serde::Serialize, thiserror::Error)]
+#[serde(rename_all = "snake_case")]
+pub enum Refusal {
+    #[error("this user is closed")]
+    UserClosed,
+    #[error("this user would have over 100 years of free time")]
+    TooMuchFreeTime,
+}
+
+impl Refuses for Refusal {}

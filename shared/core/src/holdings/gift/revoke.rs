@@ -1,0 +1,114 @@
+//! Revoking: only the unused part of that one gift goes, and later gifts move up.
+
+use postgres_from_row::FromRow;
+
+use super::{Gift, GiftId, queue, record};
+use crate::call::Outcome;
+use crate::db::{Session, column, retrying, sql};
+use crate::ids::{BatchId, CampaignId, LotId, UserKey};
+use crate::points::load::{self, Purpose};
+use crate::points::store;
+use crate::points::{EntryDetails, Wallet};
+use crate::settings::Clock;
+use crate::user::{self, User};
+use crate::values::Reason;
+use crate::{Call, Db, Error, Result, admin_log};
+
+/// Which of a user's gifts to revoke.
+pub(crate) enum Target {
+    Number(i32),
+    Campaign(CampaignId),
+    /// From a batch, between two serials.
+    Codes(BatchId, i32, i32),
+}
+
+#[derive(Clone, FromRow)]
+pub(crate) struct Revoker {
+    pub actor: String,
+    pub reason: String,
+}
+
+#[derive(FromRow)]
+struct Revocable {
+    user_key: UserKey,
+    number: i32,
+    campaign_id: Option<CampaignId>,
+    lot_number: Option<LotId>,
+}
+
+/// Revokes the matching gifts of locked users. A gift that is already revoked stays as it is.
+pub(crate) async fn revoke(
+    tx: &mut Session,
+    clock: &Clock,
+    users: Vec<User>,
+    target: Target,
+    by: Revoker,
+) -> Result<()> {
+    let keys = column(&users, |user| user.key);
+    let (mut number, mut campaign, mut batch, mut serials) = (None, None, None, (0, 0));
+    match target {
+        Target::Number(only) => number = Some(only),
+        Target::Campaign(id) => campaign = Some(id),
+        Target::Codes(id, first, last) => (batch, serials) = (Some(id), (first, last)),
+    }
+    let revocable = sql!(
+        include_str!("revocable.sql"),
+        keys.clone(),
+        number,
+        campaign,
+        batch,
+        serials.0,
+        serials.1
+    );
+    let gifts: Vec<Revocable> = tx.query(revocable).await?.all()?;
+    let mut queues = queue::of_users(tx, keys).await?;
+    let lots: Vec<_> =
+        gifts.iter().filter_map(|gift| Some((gift.user_key, gift.lot_number?))).collect();
+    let purpose = if lots.is_empty() { Purpose::FreeTimeOnly } else { Purpose::ChosenLots };
+    let mut wallets = load::partial(tx, clock, users, purpose).await?;
+    load::chosen_lots(tx, &mut wallets, &lots).await?;
+
+    let (mut removed_micros, mut removed_points) = (Vec::new(), Vec::new());
+    for gift in &gifts {
+        let wallet = Wallet::find(&mut wallets, gift.user_key);
+        let queue = queues.entry(gift.user_key).or_default();
+        removed_micros.push(wallet.user.access.remove(gift.number, queue, clock.now));
+        removed_points.push(
+            gift.lot_number.map_or(0, |lot| wallet.revoke(lot, EntryDetails::gift(gift.number))),
+        );
+    }
+
+    tx.defer(store::wallets(&wallets).into_statement());
+    tx.defer(sql!(
+        "INSERT INTO perks.revocations
+             (user_key, gift_number, campaign_id, removed_micros, removed_points, revoked_at, actor, reason)
+         SELECT unnest($1::bigint[]), unnest($2::integer[]), unnest($3::bigint[]), unnest($4::bigint[]),
+                unnest($5::bigint[]), $6::timestamptz, $7::text, $8::text",
+        column(&gifts, |gift| gift.user_key),
+        column(&gifts, |gift| gift.number),
+        column(&gifts, |gift| gift.campaign_id),
+        removed_micros,
+        removed_points,
+        clock.now,
+        by.actor,
+        by.reason,
+    ));
+    Ok(())
+}
+
+/// Revokes a support gift, or one user's grant.
+pub async fn revoke_one(db: &Db, call: &Call, id: GiftId, input: &Reason) -> Result<Outcome<Gift>> {
+    retrying(|| async {
+        call.once(db.begin(), async |tx| {
+            let [user, clock] = tx.pipeline([user::lock_key(id.user), Clock::read()]).await?;
+            let user = user.optional()?.ok_or(Error::NotFound("gift"))?;
+            let by = Revoker { actor: call.actor.clone(), reason: input.reason.to_string() };
+            revoke(tx, &clock.one()?, vec![user], Target::Number(id.number), by).await?;
+            tx.defer(admin_log::entry(call, "gift.revoke", id, input));
+            let gift = record::read(tx, id).await?;
+            Ok(gift)
+        })
+        .await
+    })
+    .await
+}

@@ -1,0 +1,139 @@
+//! What is given.
+
+use std::fmt;
+
+use chrono::TimeDelta;
+use postgres_types::Json;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::Refusal;
+use crate::free_time::{Access, Tier, micros};
+use crate::limits;
+use crate::message;
+use crate::message::Message;
+use crate::points::old_ledger;
+use crate::settings::Clock;
+use crate::time::{Time, add_days, add_months};
+use crate::values::{Amount, Days, Months};
+use crate::words::{Unit, counted};
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(untagged, try_from = "Fields")]
+pub enum Reward {
+    Days {
+        days: Days,
+    },
+    Months {
+        months: Months,
+    },
+    Points {
+        points: Amount,
+        /// Without it, the `default_expiry_days` setting applies.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        expires_in_days: Option<Days>,
+    },
+}
+
+/// Read first, so that an error names the field and not just "no variant matched".
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Fields {
+    days: Option<Days>,
+    months: Option<Months>,
+    points: Option<Amount>,
+    expires_in_days: Option<Days>,
+}
+
+impl TryFrom<Fields> for Reward {
+    type Error = &'static str;
+
+    fn try_from(fields: Fields) -> Result<Self, Self::Error> {
+        match (fields.days, fields.months, fields.points, fields.expires_in_days) {
+            (Some(days), None, None, None) => Ok(Self::Days { days }),
+            (None, Some(months), None, None) => Ok(Self::Months { months }),
+            (None, None, Some(points), expires_in_days) => {
+                Ok(Self::Points { points, expires_in_days })
+            }
+            _ => Err("must have exactly one of days, months and points; only points can expire"),
+        }
+    }
+}
+
+impl From<Json<Self>> for Reward {
+    fn from(stored: Json<Self>) -> Self {
+        stored.0
+    }
+}
+
+impl From<Reward> for Message {
+    fn from(reward: Reward) -> Self {
+        let size = reward.times(1);
+        let Reward::Points { expires_in_days: Some(days), .. } = reward else { return size };
+        let lifetime = counted(days.get(), Unit::Day);
+        message!("points_for", "{size} for {lifetime}", size, lifetime)
+    }
+}
+
+impl fmt::Display for Reward {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        Message::from(*self).fmt(f)
+    }
+}
+
+impl Reward {
+    /// So many of it, in words: "90 days".
+    pub fn times(self, count: i64) -> Message {
+        counted(self.size().saturating_mul(count), self.unit())
+    }
+
+    pub fn unit(self) -> Unit {
+        match self {
+            Self::Days { .. } => Unit::Day,
+            Self::Months { .. } => Unit::Month,
+            Self::Points { .. } => Unit::Point,
+        }
+    }
+
+    pub fn is_points(self) -> bool {
+        matches!(self, Self::Points { .. })
+    }
+
+    /// How many of its unit it is.
+    pub fn size(self) -> i64 {
+        match self {
+            Self::Days { days } => days.get(),
+            Self::Months { months } => months.get(),
+            Self::Points { points, .. } => points.get(),
+        }
+    }
+
+    /// The points that it comes to now, if it is points, and their expiry.
+    pub(crate) fn points(self, clock: &Clock) -> crate::Result<Option<(i64, Option<Time>)>> {
+        let Self::Points { points, expires_in_days } = self else { return Ok(None) };
+        let stated = expires_in_days.map(|days| add_days(clock.now, days.get(), clock.zone()));
+        Ok(Some((points.get(), old_ledger::expiry(clock, stated)?)))
+    }
+
+    /// Queues this reward's free time, and returns its length: calendar units from where it starts.
+    pub(crate) fn extend(
+        self,
+        access: &mut Access,
+        source: Tier,
+        clock: &Clock,
+    ) -> Result<i64, Refusal> {
+        let (now, zone) = (clock.now, clock.zone());
+        let start = access.next_start(now);
+        let end = match self {
+            Self::Days { days } => add_days(start, days.get(), zone),
+            Self::Months { months } => add_months(start, months.get(), zone),
+            Self::Points { .. } => return Ok(0),
+        };
+        let length = micros(end - start);
+        if access.free_left(now) + length > micros(TimeDelta::days(limits::QUEUED_DAYS)) {
+            return Err(Refusal::TooMuchFreeTime);
+        }
+        access.add(length, source, now);
+        Ok(length)
+    }
+}

@@ -1,0 +1,78 @@
+//! A gift from staff to one user.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::record::MICROS_PER_SECOND;
+use super::{Gift, Origin, Reward, Source, give, load_wallet, store};
+use crate::call::Outcome;
+use crate::db::{Changes, Session};
+use crate::points::{Partial, Wallet};
+use crate::settings::Clock;
+use crate::user::{self, UserWrite};
+use crate::values::{Note, UserId};
+use crate::{Call, Db, Result, admin_log};
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct GiftIn {
+    pub reward: Reward,
+    pub reason: Note,
+}
+
+pub async fn give_one(
+    db: &Db,
+    call: &Call,
+    user: &UserId,
+    input: &GiftIn,
+) -> Result<Outcome<Gift>> {
+    user::write(db, call, user, &SupportGift { call, user, input }).await
+}
+
+struct SupportGift<'a> {
+    call: &'a Call,
+    user: &'a UserId,
+    input: &'a GiftIn,
+}
+
+impl UserWrite for SupportGift<'_> {
+    type State = (Wallet<Partial>, Clock);
+    type Reply = Gift;
+
+    const CREATES_USER: bool = false;
+
+    async fn read(&self, session: &mut Session, user: &UserId) -> Result<Option<Self::State>> {
+        let rows = session.query(user::read(user)).await?;
+        let Some((user, clock)) = rows.optional()?.zip(rows.optional()?) else { return Ok(None) };
+        Ok(Some((load_wallet(session, &clock, user, self.input.reward).await?, clock)))
+    }
+
+    fn decide(&self, (mut wallet, clock): Self::State, changes: &mut Changes) -> Result<Gift> {
+        let (GiftIn { reward, reason }, actor) = (self.input, Some(self.call.actor.clone()));
+        let origin =
+            Origin { actor: actor.clone(), reason: Some(reason.clone()), ..Origin::default() };
+        let given = give(&mut wallet, *reward, &origin, &clock)?;
+        let gift = Gift {
+            id: given.id,
+            user_id: self.user.clone(),
+            source: Source::Support,
+            campaign_id: None,
+            batch_id: None,
+            serial: None,
+            name: None,
+            title: None,
+            reward: *reward,
+            seconds: given.length_micros / MICROS_PER_SECOND,
+            lot_id: given.lot,
+            given_at: clock.now,
+            before: given.before,
+            after: given.after,
+            actor,
+            reason: Some(reason.to_string()),
+            revoked: None,
+        };
+        store(changes, &[wallet], &[given], *reward, origin);
+        changes.write(admin_log::entry(self.call, "gift.give", self.user, self.input));
+        Ok(gift)
+    }
+}

@@ -1,0 +1,67 @@
+//! The sweep books what has expired. Balances are right without it; the ledger catches up through it.
+
+use async_trait::async_trait;
+use postgres_from_row::FromRow;
+use serde_json::json;
+
+use super::load::{self, Purpose};
+use super::{Wallet, old_ledger, store};
+use crate::call::Outcome;
+use crate::db::{Session, Sql, sql};
+use crate::job::{Exception, JobKind, Report, Spec, Worker, control};
+use crate::settings::Clock;
+use crate::user::User;
+use crate::{Call, Jobs, Result, admin_log};
+
+/// Safe beside another: whichever reaches a wallet first books it, and the other finds nothing.
+pub async fn start(jobs: &Jobs, call: &Call) -> Result<Outcome<Report>> {
+    jobs.once(call, jobs.db.begin(), async |tx| {
+        let job = control::create::<Sweep>(tx, None).await?;
+        tx.defer(admin_log::entry(call, "points.sweep", job.id, &json!({})));
+        let report = tx.query(Report::read(job.id)).await?.one()?;
+        Ok((report, Some(job)))
+    })
+    .await
+}
+
+#[derive(FromRow)]
+pub(crate) struct Sweep {}
+
+#[async_trait]
+impl JobKind for Sweep {
+    const SPEC: Spec = Spec {
+        done_metric: Some("SweepHeartbeat"),
+        ..Spec::new("sweep", Worker::ExpirySweep, Worker::ExpirySweep)
+    };
+
+    type User = User;
+
+    /// A lot weighs two, for its own row and its move, so that a checkout seldom meets a chunk and never
+    /// waits long. Once a migration is active, also the wallets that the bridge has added to, to convert them.
+    async fn targets(&self, _: &mut Session, _: &Clock) -> Result<Sql> {
+        Ok(sql!(
+            "SELECT key, sum(weight) AS weight, NULL::text AS unknown_id FROM (
+                 SELECT user_key AS key, 2 AS weight FROM perks.dated_lots
+                 WHERE live AND expires_at <= (SELECT perks.now())
+                 UNION ALL
+                 SELECT key, unconverted_rows FROM perks.users
+                 WHERE unconverted_rows > 0 AND (SELECT phase FROM perks.settings) = 'active'
+             ) AS due GROUP BY key"
+        ))
+    }
+
+    async fn work(
+        &self,
+        tx: &mut Session,
+        clock: &Clock,
+        users: Vec<User>,
+    ) -> Result<Vec<Exception>> {
+        // While points cannot change, a later sweep will catch up.
+        if old_ledger::check_writable(clock).is_ok() {
+            let mut wallets = load::partial(tx, clock, users, Purpose::Expiring).await?;
+            wallets.iter_mut().for_each(Wallet::expire);
+            tx.defer(store::wallets(&wallets).into_statement());
+        }
+        Ok(Vec::new())
+    }
+}

@@ -1,0 +1,339 @@
+//! The rules of points. A wallet is loaded, changed here, and then stored.
+
+use std::collections::BTreeSet;
+
+use super::entry::Entry;
+use super::lot::Lot;
+use super::order::Order;
+use super::{EntryDetails, EntryKind, LedgerEntry, Move, Refusal, Usage};
+use crate::ids::{LotId, UserKey};
+use crate::limits;
+use crate::settings::Settings;
+use crate::time::Time;
+use crate::user::User;
+
+/// `L` says which of the user's lots are loaded.
+pub(crate) struct Wallet<L> {
+    pub user: User,
+    pub now: Time,
+    loaded: L,
+    /// By number.
+    pub(super) lots: Vec<Lot>,
+    /// Lots above this number are new.
+    pub(super) stored_lots: i32,
+    /// The numbers of the stored lots that have changed.
+    pub(super) changed: BTreeSet<i32>,
+    pub(super) entries: Vec<Entry>,
+}
+
+/// Every live lot is loaded, so the wallet knows its balance and can be spent from.
+pub(crate) struct Whole;
+
+/// Only the lots that the work needs are loaded.
+pub(crate) struct Partial {
+    balance_at_most: i64,
+}
+
+pub(crate) struct Refunded {
+    pub refunded: i64,
+    pub expired: i64,
+    pub revoked: i64,
+}
+
+impl Wallet<Partial> {
+    /// With no lot loaded yet. No lot holds more than the largest amount.
+    pub fn partial(user: User, now: Time) -> Self {
+        let balance_at_most = i64::from(user.lot_count).saturating_mul(limits::AMOUNT);
+        Self::new(user, now, Partial { balance_at_most })
+    }
+
+    /// Whether it must be loaded whole to tell if more points would pass the limit.
+    pub fn may_be_near_limit(&self) -> bool {
+        self.loaded.balance_at_most > limits::BALANCE - limits::AMOUNT
+    }
+
+    pub fn earn(
+        &mut self,
+        amount: i64,
+        expires_at: Option<Time>,
+        details: EntryDetails,
+    ) -> Result<LotId, Refusal> {
+        self.add_lot(self.loaded.balance_at_most, amount, expires_at, details)
+    }
+}
+
+impl Wallet<Whole> {
+    pub(super) fn whole(user: User, now: Time, live_lots: Vec<Lot>) -> Self {
+        let mut wallet = Self::new(user, now, Whole);
+        wallet.load(live_lots);
+        wallet
+    }
+
+    pub(super) fn into_partial(self) -> Wallet<Partial> {
+        let loaded = Partial { balance_at_most: self.balance() };
+        let Self { user, now, lots, stored_lots, changed, entries, .. } = self;
+        Wallet { user, now, loaded, lots, stored_lots, changed, entries }
+    }
+
+    pub fn balance(&self) -> i64 {
+        self.lots.iter().map(|lot| lot.spendable(self.now)).sum()
+    }
+
+    pub fn earn(
+        &mut self,
+        amount: i64,
+        expires_at: Option<Time>,
+        details: EntryDetails,
+    ) -> Result<LotId, Refusal> {
+        self.add_lot(self.balance(), amount, expires_at, details)
+    }
+
+    /// A spend, or a staff adjustment downwards. Neither makes debt.
+    pub fn withdraw(
+        &mut self,
+        kind: EntryKind,
+        amount: i64,
+        details: EntryDetails,
+    ) -> Result<Vec<Usage>, Refusal> {
+        let balance = self.balance();
+        if amount > balance {
+            return Err(Refusal::InsufficientPoints { balance });
+        }
+        let moves = self.take_in_spending_order(amount, self.now);
+        let usages = moves.iter().map(Usage::from).collect();
+        self.book(kind, moves, details);
+        Ok(usages)
+    }
+
+    /// Walks the order's usages backwards into the lots that they came from. A part whose lot has
+    /// since expired or been revoked comes back, repays any debt, and leaves again.
+    pub fn refund(
+        &mut self,
+        order: &Order,
+        amount: Option<i64>,
+        details: EntryDetails,
+        settings: &Settings,
+    ) -> Result<Refunded, Refusal> {
+        let left = order.refundable();
+        let refunded = amount.unwrap_or(left);
+        if left == 0 || refunded > left {
+            return Err(Refusal::RefundExceedsSpend { left });
+        }
+        let (mut owed, mut credits) = (refunded, Vec::new());
+        for usage in order.usages.iter().rev() {
+            let part = owed.min(usage.amount - usage.refunded);
+            if part > 0 {
+                // An order from before the migration has no lot to go back to.
+                let lot = usage.lot_id.unwrap_or_else(|| {
+                    self.open_lot(Lot::converted(part, order.placed_at, settings))
+                });
+                credits.push(self.credit(lot, part));
+                owed -= part;
+            }
+        }
+        self.book(EntryKind::Refund, credits.clone(), details.clone());
+
+        let (mut expiries, mut takebacks) = (Vec::new(), Vec::new());
+        for credit in credits.into_iter().filter(|credit| credit.amount > credit.repaid) {
+            let kept = credit.amount - credit.repaid;
+            if self.lot(credit.lot).revoked {
+                takebacks.push(self.take(credit.lot, kept));
+            } else if self.lot(credit.lot).has_expired(self.now) {
+                expiries.push(self.lapse(credit.lot, kept));
+            }
+        }
+        // Without the order's id, so that it does not count against what the order earned.
+        let revoked = -self.book(
+            EntryKind::Clawback,
+            takebacks,
+            EntryDetails { order_id: None, ..details.clone() },
+        );
+        let expired = -self.book(EntryKind::Expired, expiries, details);
+        Ok(Refunded { refunded, expired, revoked })
+    }
+
+    /// Takes back an order's earn, first from what is left of its lot. Points of that lot that have
+    /// expired count as returned. The rest comes from other lots, and what is still missing is debt.
+    pub fn claw_back(
+        &mut self,
+        order: &Order,
+        amount: Option<i64>,
+        details: EntryDetails,
+    ) -> Result<(), Refusal> {
+        let left = order.earned - order.clawed_back;
+        let asked = amount.unwrap_or(left);
+        if left <= 0 || asked > left {
+            return Err(Refusal::ClawbackExceedsEarn { left: left.max(0) });
+        }
+        self.expire();
+        let (mut owed, mut waived, mut moves) = (asked, 0, Vec::new());
+        if let Some(lot) = order.earned_lot(&self.lots) {
+            let own = owed.min(self.lot(lot).remaining);
+            moves.extend((own > 0).then(|| self.take(lot, own)));
+            waived = (owed - own).min(self.lot(lot).expired - order.waived).max(0);
+            owed -= own + waived;
+        }
+        let others = self.take_in_spending_order(owed, self.now);
+        self.user.debt += owed + total(&others);
+        moves.extend(others);
+        let (kind, waived_part) = (EntryKind::Clawback, Some(waived).filter(|&waived| waived > 0));
+        self.entries.push(Entry {
+            kind,
+            amount: waived - asked,
+            waived: waived_part,
+            moves,
+            details,
+        });
+        Ok(())
+    }
+
+    /// Revokes an adjustment with one entry, and returns its amount. Added points go as a gift's do.
+    /// Removed points return to the lots that they came from, unless those have expired or been revoked.
+    pub fn undo(&mut self, adjustment: &LedgerEntry, details: EntryDetails) -> i64 {
+        let mut moves = Vec::new();
+        for &Move { lot, amount, .. } in &adjustment.moves {
+            if amount > 0 {
+                moves.extend(self.close(lot));
+            } else if !self.lot(lot).revoked && !self.lot(lot).has_expired(self.now) {
+                moves.push(self.credit(lot, -amount));
+            }
+        }
+        let kind = if adjustment.amount > 0 { EntryKind::Clawback } else { EntryKind::Refund };
+        let amount = total(&moves);
+        self.entries.push(Entry { kind, amount, waived: None, moves, details });
+        amount
+    }
+
+    /// Takes as much of `amount` as there is to spend at that time.
+    pub(super) fn take_in_spending_order(&mut self, mut amount: i64, at: Time) -> Vec<Move> {
+        let mut lots: Vec<_> = self.lots.iter().filter(|lot| lot.spendable(at) > 0).collect();
+        lots.sort_unstable_by_key(|lot| lot.spending_order());
+        let parts = lots.into_iter().map_while(|lot| {
+            let part = amount.min(lot.remaining);
+            amount -= part;
+            (part > 0).then_some((LotId(lot.number), part))
+        });
+        parts.collect::<Vec<_>>().into_iter().map(|(lot, part)| self.take(lot, part)).collect()
+    }
+}
+
+impl<L> Wallet<L> {
+    fn new(user: User, now: Time, loaded: L) -> Self {
+        let (stored_lots, changed) = (user.lot_count, BTreeSet::new());
+        Self { user, now, loaded, lots: Vec::new(), stored_lots, changed, entries: Vec::new() }
+    }
+
+    /// A user's wallet, among wallets in key order.
+    pub fn find(wallets: &mut [Self], key: UserKey) -> &mut Self {
+        &mut wallets[wallets.partition_point(|wallet| wallet.user.key < key)]
+    }
+
+    /// Adds stored lots. One that is loaded already stays as it is.
+    pub(super) fn load(&mut self, lots: impl IntoIterator<Item = Lot>) {
+        self.lots.extend(lots);
+        self.lots.sort_by_key(|lot| lot.number);
+        self.lots.dedup_by_key(|lot| lot.number);
+    }
+
+    fn add_lot(
+        &mut self,
+        balance: i64,
+        amount: i64,
+        expires_at: Option<Time>,
+        details: EntryDetails,
+    ) -> Result<LotId, Refusal> {
+        if amount > limits::BALANCE - balance {
+            return Err(Refusal::BalanceLimit);
+        }
+        let lot = self.open_lot(Lot {
+            original: amount,
+            created_at: self.now,
+            expires_at,
+            ..Lot::default()
+        });
+        let credit = self.credit(lot, amount);
+        self.book(EntryKind::Earn, vec![credit], details);
+        Ok(lot)
+    }
+
+    /// Takes what is left of a gift's lot, and returns how much that was. It makes no debt.
+    pub fn revoke(&mut self, lot: LotId, details: EntryDetails) -> i64 {
+        let moves = Vec::from_iter(self.close(lot));
+        -self.book(EntryKind::Clawback, moves, details)
+    }
+
+    /// Marks a lot as revoked, and takes whatever can still be spent of it.
+    fn close(&mut self, lot: LotId) -> Option<Move> {
+        self.lot_mut(lot).revoked = true;
+        let left = self.lot(lot).spendable(self.now);
+        (left > 0).then(|| self.take(lot, left))
+    }
+
+    /// Books whatever has expired of the loaded lots, as one entry.
+    pub fn expire(&mut self) {
+        let due = self.lots.iter().filter(|lot| lot.remaining > 0 && lot.has_expired(self.now));
+        let due: Vec<_> = due.map(|lot| (LotId(lot.number), lot.remaining)).collect();
+        let moves = due.into_iter().map(|(lot, amount)| self.lapse(lot, amount)).collect();
+        self.book(EntryKind::Expired, moves, EntryDetails::default());
+    }
+
+    /// Adds an empty lot.
+    pub(super) fn open_lot(&mut self, lot: Lot) -> LotId {
+        self.user.lot_count += 1;
+        let number = self.user.lot_count;
+        self.lots.push(Lot { user_key: self.user.key, number, ..lot });
+        LotId(number)
+    }
+
+    /// Any credit repays debt first.
+    fn credit(&mut self, lot: LotId, amount: i64) -> Move {
+        let repaid = amount.min(self.user.debt);
+        self.user.debt -= repaid;
+        let target = self.lot_mut(lot);
+        target.remaining += amount - repaid;
+        Move { lot, amount, repaid, expires_at: target.expires_at }
+    }
+
+    fn take(&mut self, lot: LotId, amount: i64) -> Move {
+        let source = self.lot_mut(lot);
+        source.remaining -= amount;
+        Move { lot, amount: -amount, repaid: 0, expires_at: source.expires_at }
+    }
+
+    fn lapse(&mut self, lot: LotId, amount: i64) -> Move {
+        self.lot_mut(lot).expired += amount;
+        self.take(lot, amount)
+    }
+
+    /// Books the moves, if there are any, and returns their sum.
+    fn book(&mut self, kind: EntryKind, moves: Vec<Move>, details: EntryDetails) -> i64 {
+        let amount = total(&moves);
+        if !moves.is_empty() {
+            self.entries.push(Entry { kind, amount, waived: None, moves, details });
+        }
+        amount
+    }
+
+    pub(super) fn position(&self, number: i32) -> Result<usize, usize> {
+        self.lots.binary_search_by_key(&number, |lot| lot.number)
+    }
+
+    fn lot(&self, lot: LotId) -> &Lot {
+        &self.lots[self.position(lot.0).expect("a lot is loaded before it is used")]
+    }
+
+    pub(super) fn lot_mut(&mut self, lot: LotId) -> &mut Lot {
+        if lot.0 <= self.stored_lots {
+            self.changed.insert(lot.0);
+        }
+        let position = self.position(lot.0).expect("a lot is loaded before it is used");
+        &mut self.lots[position]
+    }
+}
+
+fn total(moves: &[Move]) -> i64 {
+    moves.iter().map(|change| change.amount).sum()
+}
+
+#[cfg(test)]
+mod tests;

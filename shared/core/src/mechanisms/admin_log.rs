@@ -1,0 +1,95 @@
+//! Who did what, written in the transaction that did it.
+
+use chrono::{DateTime, Utc};
+use postgres_from_row::FromRow;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use utoipa::ToSchema;
+
+use crate::call::Outcome;
+use crate::db::{Sql, sql};
+use crate::page::{Page, Paging};
+use crate::values::Name;
+use crate::{Call, Db, Result};
+
+#[derive(Debug, FromRow, Serialize, ToSchema)]
+pub struct LogEntry {
+    #[serde(skip)]
+    id: i64,
+    pub at: DateTime<Utc>,
+    /// The name of the key.
+    pub actor: String,
+    #[schema(example = "campaign.create")]
+    pub action: String,
+    /// The id of what was acted on, if there is one.
+    pub subject: String,
+    pub detail: Value,
+}
+
+/// `detail` is readable by viewers, so it must hold no key and no coupon code.
+pub(crate) fn entry(
+    call: &Call,
+    action: &str,
+    subject: impl ToString,
+    detail: &impl Serialize,
+) -> Sql {
+    sql!(
+        "INSERT INTO perks.admin_log (actor, action, subject, detail) VALUES ($1, $2, $3, $4)",
+        call.actor.clone(),
+        action.to_owned(),
+        subject.to_string(),
+        json!(detail),
+    )
+}
+
+/// The backend's own calls are in each user's history. Only those that staff make are logged too.
+pub(crate) fn if_by_staff(
+    call: &Call,
+    action: &str,
+    subject: impl ToString,
+    detail: &impl Serialize,
+) -> Option<Sql> {
+    call.by_staff.then(|| entry(call, action, subject, detail))
+}
+
+/// Logs that somebody is reading many users' data: one entry a minute, however many pages they read.
+pub async fn record_reading(
+    db: &Db,
+    actor: &str,
+    action: &'static str,
+    subject: impl ToString,
+) -> Result<()> {
+    let entry = sql!(
+        "INSERT INTO perks.admin_log (actor, action, subject, detail)
+         SELECT $1, $2, $3, '{}' WHERE NOT EXISTS (
+             SELECT FROM (SELECT * FROM perks.admin_log ORDER BY id DESC LIMIT 100) AS latest
+             WHERE (actor, action, subject) = ($1::text, $2::text, $3::text)
+                 AND at > (SELECT perks.now() - interval '1 minute')
+         )",
+        actor.to_owned(),
+        action,
+        subject.to_string(),
+    );
+    db.query(entry).await.map(drop)
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Export {
+    /// What is being exported, in a few words.
+    pub what: Name,
+}
+
+/// Names what a run of reads is for. The reads themselves are logged whether or not this is called.
+pub async fn record_export(db: &Db, call: &Call, export: Export) -> Result<Outcome<Export>> {
+    call.once(db.begin(), async |tx| {
+        tx.defer(entry(call, "export", &export.what, &json!({})));
+        Ok(export)
+    })
+    .await
+}
+
+/// Newest first.
+pub async fn list(db: &Db, paging: &Paging) -> Result<Page<LogEntry>> {
+    paging.newest_first(db, "admin_log", |entry: &LogEntry| entry.id).await
+}

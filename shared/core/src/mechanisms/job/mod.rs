@@ -1,0 +1,161 @@
+//! The one mechanism for bulk work.
+//!
+//! A job freezes its users into chunks in the database, and each chunk is worked in a transaction
+//! that also records its progress. Messages and schedules are only [`Hint`]s: losing, repeating or
+//! delaying one changes no result, because a watchdog looks at every runnable job until it ends.
+
+mod advance;
+mod chunk;
+pub(crate) mod control;
+mod freeze;
+mod kind;
+mod report;
+mod scheduling;
+mod timing;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use futures_util::future::BoxFuture;
+use postgres_from_row::FromRow;
+use postgres_types::{FromSql, ToSql};
+use serde::{Deserialize, Serialize};
+use tokio::time::Instant;
+use tracing::Instrument;
+
+pub(crate) use self::chunk::Exception;
+pub use self::control::PauseCause;
+pub use self::kind::KindName;
+pub(crate) use self::kind::{AnyKind, JobKind, Lockable, Spec, register};
+pub use self::report::{Report, report, resume};
+use crate::db::{Sql, sql};
+use crate::ids::JobId;
+use crate::time::Time;
+use crate::{Db, Error, Result};
+
+/// "Have a look at this." It carries ids and nothing that a result could depend on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(tag = "do", rename_all = "snake_case")]
+pub enum Hint {
+    /// Do whatever the job needs next: start it, re-send its chunks, retry its failures, or end it.
+    Advance { job: JobId },
+    /// Work one chunk. `round` counts how often it has come back for locked users.
+    Chunk { job: JobId, number: i32, round: u8 },
+    /// Do what is done once a day.
+    Daily,
+}
+
+/// The function that a hint is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::VariantArray)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Worker {
+    GrantProducer,
+    GrantConsumer,
+    ExpirySweep,
+    LedgerMigration,
+}
+
+/// Runs hints now or later: SQS and Scheduler on Lambda, tasks in `perks dev`.
+#[async_trait]
+pub trait Dispatch: Send + Sync {
+    /// `delay` is at most 15 minutes.
+    async fn send(&self, to: Worker, hints: &[Hint], delay: Duration) -> Result<()>;
+
+    /// Runs [`Hint::Advance`] within a minute after `at`, which is a whole minute at least two
+    /// ahead. Asking twice for one job and time makes one schedule.
+    async fn schedule(&self, to: Worker, job: JobId, at: Time) -> Result<()>;
+}
+
+#[derive(Clone)]
+pub struct Jobs {
+    pub db: Db,
+    dispatch: Arc<dyn Dispatch>,
+    registry: Arc<Registry>,
+}
+
+/// What the layers above give the mechanism to run.
+pub(crate) struct Registry {
+    pub kinds: Vec<Box<dyn AnyKind>>,
+    pub daily_run: fn(&Jobs) -> BoxFuture<'_, Result<()>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ToSql, FromSql)]
+#[derive(Serialize, Deserialize, utoipa::ToSchema)]
+#[postgres(name = "job_state", rename_all = "snake_case")]
+#[serde(rename_all = "snake_case")]
+#[schema(as = JobState)]
+pub enum State {
+    Waiting,
+    Freezing,
+    Running,
+    Done,
+    Cancelled,
+}
+
+/// A job's row, and the time at which it was read.
+#[derive(Clone, Debug, FromRow)]
+pub(crate) struct Job {
+    pub id: JobId,
+    pub kind: KindName,
+    pub state: State,
+    pub paused: bool,
+    pub due_at: Time,
+    pub max_targets: Option<i64>,
+    pub now: Time,
+}
+
+impl Job {
+    pub fn read(id: JobId) -> Sql {
+        sql!("SELECT *, perks.now() FROM perks.jobs WHERE id = $1", id)
+    }
+
+    pub fn is<K: JobKind>(&self) -> bool {
+        self.kind.0 == K::SPEC.name
+    }
+
+    pub fn has_ended(&self) -> bool {
+        matches!(self.state, State::Done | State::Cancelled)
+    }
+}
+
+impl Jobs {
+    pub(crate) fn with_registry(db: Db, dispatch: Arc<dyn Dispatch>, registry: Registry) -> Self {
+        Self { db, dispatch, registry: Arc::new(registry) }
+    }
+
+    fn kind(&self, job: &Job) -> Result<&dyn AnyKind> {
+        let kind = self.registry.kinds.iter().find(|kind| kind.spec().name == job.kind.0);
+        let unknown =
+            || Error::Internal(format!("this build has no job of the kind {}", job.kind.0));
+        kind.map(|kind| &**kind).ok_or_else(unknown)
+    }
+
+    fn spec(&self, job: &Job) -> Result<Spec> {
+        self.kind(job).map(AnyKind::spec)
+    }
+
+    fn names_of_kinds(&self, is_wanted: impl Fn(Spec) -> bool) -> Vec<&'static str> {
+        let specs = self.registry.kinds.iter().map(|kind| kind.spec());
+        specs.filter(|&spec| is_wanted(spec)).map(|spec| spec.name).collect()
+    }
+
+    /// Acts on a hint. At `deadline` it stops, and the transaction in hand rolls back.
+    pub async fn run(&self, hint: Hint, deadline: Instant) -> Result<()> {
+        let work = async {
+            match hint {
+                Hint::Advance { job } => self.advance(job, deadline).await,
+                Hint::Chunk { job, number, round } => self.work_chunk(job, number, round).await,
+                Hint::Daily => (self.registry.daily_run)(self).await,
+            }
+        };
+        let out_of_time = || Err(Error::Unavailable("out of time".into()));
+        if Instant::now() >= deadline {
+            return out_of_time();
+        }
+        let span = tracing::info_span!("job", ?hint, campaign_id = tracing::field::Empty);
+        tokio::time::timeout_at(deadline, work.instrument(span))
+            .await
+            .unwrap_or_else(|_| out_of_time())
+    }
+}

@@ -1,0 +1,9 @@
+//! What every feature runs on: jobs, idempotent calls, keys, the admin log and settings.
+
+pub mod admin_log;
+pub mod call;
+pub mod job;
+pub mod keys;
+pub mod schema;
+pub mod sessions;
+pub mod settings;

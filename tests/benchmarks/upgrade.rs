@@ -1,0 +1,53 @@
+//! Migrating a large database while the released program goes on serving checkout.
+
+use std::cell::Cell;
+use std::process::Command;
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use perks_core::schema::{self, Zone};
+use perks_core::{Call, Db};
+use perks_tests::process::Dev;
+use serde_json::{Value, json};
+
+use crate::checkout::service_client;
+use crate::lab::{Lab, note, timed};
+use crate::load::CONNECTIONS;
+use crate::points::{anybody, keyed_call, spend_through, wallets};
+
+pub async fn under_load(lab: &Lab) {
+    let released =
+        std::env::var("PERKS_RELEASED").expect("set PERKS_RELEASED to the last release's `perks`");
+    let database = lab.create("template0").await;
+    let dev = Dev::start_program(Command::new(released), &["--database-url", &database.url]);
+    let payments = "INSERT INTO perks.payments (id, user_key, paid_at, amount, status, as_of)
+        SELECT n, n % 1000000 + 1, now(), 9900, 'PAID', now() FROM generate_series(1, 3000000) AS n";
+    database.sql().await.batch_execute(&(wallets(1_000_000) + payments)).await.unwrap();
+    database.settle().await;
+
+    // The client sends a request again after a 503, so a wait includes its `Retry-After`.
+    let (client, longest) = (service_client(&dev).await, Cell::new(Duration::ZERO));
+    let checkout = async |_| {
+        for _ in 0..1_000_000 {
+            let (user, earn) = (anybody(), json!({ "amount": 5, "order_id": keyed_call().1 }));
+            let path = ["users", &user, "points", "earn"];
+            let earning = async { client.post::<Value>(&path, &earn).await.unwrap() };
+            let waits = [timed(spend_through(&client)).await, timed(earning).await];
+            longest.set(waits.into_iter().fold(longest.get(), Duration::max));
+        }
+    };
+    let migrate = async {
+        tokio::time::sleep(Duration::from_secs(3)).await;
+        note("Longest checkout call before", format!("{:.0?}", longest.take()));
+        let (db, call) = (Db::from_url(&database.url, 1).unwrap(), Call::by("bench"));
+        let took = timed(async { schema::migrate(&db, &call, Zone::Stored).await.unwrap() }).await;
+        tokio::time::sleep(Duration::from_secs(12)).await;
+        note("Upgrade of 1,000,000 users", format!("{took:.1?}"));
+        note("Longest checkout call meanwhile", format!("{:.0?}", longest.get()));
+    };
+    tokio::select! {
+        () = migrate => {}
+        _ = join_all((0..CONNECTIONS).map(checkout)) => panic!("the migration never ended"),
+    }
+    database.remove().await;
+}

@@ -1,0 +1,16 @@
+//! What the tests and the benchmarks stand on.
+
+pub mod commands;
+pub mod coupons;
+pub mod emulator;
+pub mod gateway;
+mod model;
+pub mod old_ledger;
+pub mod player;
+pub mod process;
+pub mod proxy;
+mod queues;
+pub mod secured;
+pub mod sources;
+mod wallets;
+pub mod world;

@@ -1,0 +1,71 @@
+//! Stands where SQS and Scheduler do. It only keeps what it is handed: each test decides what arrives.
+
+use std::sync::{Mutex, MutexGuard};
+use std::time::Duration;
+
+use async_trait::async_trait;
+use perks_core::ids::JobId;
+use perks_core::job::{Dispatch, Hint, Worker};
+use perks_core::time::Time;
+use perks_core::{Error, Result};
+
+#[derive(Default)]
+pub struct Held {
+    pub messages: Vec<(Hint, Duration)>,
+    pub schedules: Vec<(JobId, Time)>,
+    pub refuse_messages: bool,
+    pub refuse_schedules: bool,
+}
+
+#[derive(Default)]
+pub struct Queues(Mutex<Held>);
+
+impl Queues {
+    pub fn held(&self) -> MutexGuard<'_, Held> {
+        self.0.lock().unwrap()
+    }
+
+    /// The messages that have no delay.
+    pub fn take_messages(&self) -> Vec<Hint> {
+        self.held()
+            .messages
+            .extract_if(.., |(_, delay)| delay.is_zero())
+            .map(|(hint, _)| hint)
+            .collect()
+    }
+
+    pub fn take_delayed(&self) -> Vec<(Hint, Duration)> {
+        self.held().messages.extract_if(.., |(_, delay)| !delay.is_zero()).collect()
+    }
+
+    pub fn take_next_schedule(&self) -> Option<(JobId, Time)> {
+        let schedules = &mut self.held().schedules;
+        schedules.sort_by_key(|&(_, at)| std::cmp::Reverse(at));
+        schedules.pop()
+    }
+}
+
+#[async_trait]
+impl Dispatch for Queues {
+    async fn send(&self, _: Worker, hints: &[Hint], delay: Duration) -> Result<()> {
+        assert!(delay <= Duration::from_secs(900), "SQS would refuse a delay of {delay:?}");
+        let mut held = self.held();
+        if held.refuse_messages {
+            return Err(Error::Unavailable("SQS is down".into()));
+        }
+        held.messages.extend(hints.iter().map(|&hint| (hint, delay)));
+        Ok(())
+    }
+
+    async fn schedule(&self, _: Worker, job: JobId, at: Time) -> Result<()> {
+        assert_eq!(at.timestamp_micros() % 60_000_000, 0, "a schedule must be a whole minute");
+        let mut held = self.held();
+        if held.refuse_schedules {
+            return Err(Error::Unavailable("Scheduler is down".into()));
+        }
+        if !held.schedules.contains(&(job, at)) {
+            held.schedules.push((job, at));
+        }
+        Ok(())
+    }
+}
