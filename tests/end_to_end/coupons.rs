@@ -146,26 +146,12 @@ async fn a_revocation_that_races_a_redemption_never_leaves_a_live_benefit() {
         ("u2", false, "LOCK perks.recalls IN SHARE MODE", 409),
     ] {
         let code = world.codes(json!({})).await.remove(0);
-        let stall = world.holding(hold).await;
-        let turn = async |is_first: bool| {
-            if !is_first {
-                world.until_blocked(1).await;
-            }
+        let (redeem, revoke) = (world.redeem(user, &code), world.revoke_code(&code));
+        let redeemed = if redemption_is_first {
+            world.in_order(hold, redeem, revoke).await.0
+        } else {
+            world.in_order(hold, revoke, redeem).await.1
         };
-        let (redeemed, ..) = tokio::join!(
-            async {
-                turn(redemption_is_first).await;
-                world.redeem(user, &code).await
-            },
-            async {
-                turn(!redemption_is_first).await;
-                world.revoke_code(&code).await
-            },
-            async {
-                world.until_blocked(2).await;
-                drop(stall);
-            },
-        );
         assert_eq!(redeemed.status, status, "{}", redeemed.body);
         assert_eq!(world.tier(user).await["tier"], "free");
     }

@@ -3,33 +3,15 @@
 use perks_tests::world::{World, at};
 use serde_json::json;
 
+/// Behind this, two writes have both read ann's row before either may store.
 const HOLD_ANN: &str = "SELECT FROM perks.users WHERE id = 'ann' FOR NO KEY UPDATE";
-
-/// Both writes read ann's row, and only then may either store.
-async fn from_one_reading<A: Future, B: Future>(
-    world: &World,
-    first: A,
-    second: B,
-) -> (A::Output, B::Output) {
-    let stall = world.holding(HOLD_ANN).await;
-    let second = async {
-        world.until_blocked(1).await;
-        second.await
-    };
-    let release = async {
-        world.until_blocked(2).await;
-        drop(stall);
-    };
-    let (first, second, ()) = tokio::join!(first, second, release);
-    (first, second)
-}
 
 #[tokio::test]
 async fn two_spends_that_read_the_same_balance_do_not_both_take_it() {
     let world = World::new().await;
     world.earn(100, None).await;
     let (first, second) =
-        from_one_reading(&world, world.spend(80, "1"), world.spend(80, "2")).await;
+        world.in_order(HOLD_ANN, world.spend(80, "1"), world.spend(80, "2")).await;
     first.ok();
     second.refused(409, "insufficient_points");
     world.audit().await;
@@ -41,7 +23,7 @@ async fn a_billing_update_does_not_overwrite_a_gift_that_it_did_not_see() {
     world.user("ann", json!({})).await;
     let renewal = world.user("ann", json!({ "paid_until": "2027-01-31" }));
     let (_, status) =
-        from_one_reading(&world, world.give("ann", json!({ "days": 7 })), renewal).await;
+        world.in_order(HOLD_ANN, world.give("ann", json!({ "days": 7 })), renewal).await;
     assert_eq!(status["access_until"], at("2027-02-08"));
 }
 
@@ -51,7 +33,7 @@ async fn a_write_that_its_first_try_would_refuse_waits_for_the_one_in_hand() {
     world.earn(100, None).await;
     world.spend(100, "1").await.ok();
     let (refund, spend) =
-        from_one_reading(&world, world.refund(None, "1"), world.spend(100, "2")).await;
+        world.in_order(HOLD_ANN, world.refund(None, "1"), world.spend(100, "2")).await;
     assert_eq!((&refund.ok()["balance"], &spend.ok()["balance"]), (&json!(100), &json!(0)));
 }
 

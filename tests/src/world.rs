@@ -200,6 +200,26 @@ impl World {
         eventually("sessions are blocked", async || self.count(blocked).await == sessions).await;
     }
 
+    /// Queues two calls, in this order, behind the locks that `hold` takes, and then lets them go.
+    pub async fn in_order<A: Future, B: Future>(
+        &self,
+        hold: &str,
+        first: A,
+        second: B,
+    ) -> (A::Output, B::Output) {
+        let stall = self.holding(hold).await;
+        let second = async {
+            self.until_blocked(1).await;
+            second.await
+        };
+        let release = async {
+            self.until_blocked(2).await;
+            drop(stall);
+        };
+        let (first, second, ()) = tokio::join!(first, second, release);
+        (first, second)
+    }
+
     pub fn request(&self, method: &str, path: &str) -> request::Builder {
         Request::builder()
             .method(method)

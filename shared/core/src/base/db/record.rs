@@ -1,5 +1,7 @@
 //! Reading `ROW(…)` values, so that one row can carry a user's lists as arrays.
 
+use std::sync::LazyLock;
+
 use postgres_types::{FromSql, Kind, Type};
 
 pub(crate) type Decoded<T> = Result<T, Box<dyn std::error::Error + Sync + Send>>;
@@ -34,10 +36,16 @@ impl<'a> RecordFields<'a> {
 pub(crate) struct Records<T>(pub Vec<T>);
 
 impl<'a, T: FromSql<'a>> FromSql<'a> for Records<T> {
-    fn from_sql(kind: &Type, array: &'a [u8]) -> Decoded<Self> {
-        let as_array =
-            Type::new(String::new(), kind.oid(), Kind::Array(Type::RECORD), String::new());
-        Vec::from_sql(&as_array, array).map(Self)
+    fn from_sql(_: &Type, array: &'a [u8]) -> Decoded<Self> {
+        static AS_ARRAY: LazyLock<Type> = LazyLock::new(|| {
+            Type::new(
+                String::new(),
+                Type::RECORD_ARRAY.oid(),
+                Kind::Array(Type::RECORD),
+                String::new(),
+            )
+        });
+        Vec::from_sql(&AS_ARRAY, array).map(Self)
     }
 
     postgres_types::accepts!(RECORD_ARRAY);
