@@ -37,9 +37,12 @@ pub async fn over_ten_million_entries(lab: &Lab) {
     let dev = database.serve();
     let client = &dev.client();
     // A cursor with nothing counted yet makes it read every lot.
-    let every_lot = [("cursor", hex::encode(r#"[{"through":0},{}]"#))];
     let baseline = latency(3, async || {
-        assert!(get(client, "outstanding", &every_lot).await["next_cursor"].is_null());
+        let mut next = Some(hex::encode(r#"[{"through":0},{}]"#));
+        while let Some(cursor) = next {
+            let so_far = get(client, "outstanding", &[("cursor", cursor)]).await;
+            next = so_far["next_cursor"].as_str().map(String::from);
+        }
     })
     .await;
     let this_month = (Utc::now() + TimeDelta::hours(9)).date_naive().with_day(1).unwrap();
