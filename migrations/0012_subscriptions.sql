@@ -136,7 +136,9 @@ ALTER TABLE perks.users
     ADD charged_by perks.biller, ADD charge_obstacle perks.wait,
     -- Pairs of microseconds since the epoch: the deferred time ahead, and when free time ran lately.
     ADD deferred jsonb, ADD free_ran jsonb,
-    ADD free_ended_at timestamptz;
+    ADD free_ended_at timestamptz,
+    -- The month and the day as one number: 229 is 29 February.
+    ADD birthday smallint, ADD birthday_as_of timestamptz;
 
 ALTER TABLE perks.settings
     ADD renewal_grace_hours bigint NOT NULL DEFAULT 24 CHECK (renewal_grace_hours >= 0),
@@ -184,8 +186,12 @@ $$;
 
 -- The end of each user's paid time and of all their access, before any grace. It may be in the past.
 CREATE VIEW perks.access_ends AS
-SELECT key, id, closed, organization, free_micros, deferred, charge_at, charged_by, charge_obstacle, paid_end,
+SELECT key, id, closed, organization, free_micros, deferred, charge_at, charged_by, charge_obstacle, paid_end, birthday,
     (organization OR paid_end > charge_at) IS true AS is_covered_for_longer,
+    (organization OR charge_at IS NOT NULL OR paid_end > (SELECT perks.now()) AND (
+        deferred IS NULL
+        OR perks.deferred_within(deferred, (SELECT perks.now()), paid_end) < extract(epoch FROM paid_end - (SELECT perks.now())) * 1000000
+    )) IS true AS is_paying,
     CASE
         WHEN organization OR paid_end >= '9999-12-31Z' THEN 'infinity'
         WHEN micros_after > 0 THEN uncovered_from + micros_after * interval '1 microsecond'

@@ -26,7 +26,7 @@ DECLARE
         SELECT id FROM (SELECT * FROM perks.subscriptions WHERE user_key = ANY(keys) OFFSET 0) AS own WHERE biller > 'provider'
     );
     ids_in_events text = '"(order_id|line_id|subscription_id|merged_user_id)" ?: ?"(\\.|[^"\\])*"';
-    text_in_replies text = '"(reason|detail|subscription_id)":"(\\.|[^"\\])*"';
+    text_in_replies text = '"(reason|detail|subscription_id|reference)":"(\\.|[^"\\])*"';
     person record;
 BEGIN
     IF EXISTS (SELECT FROM perks.lots WHERE user_key = erased AND live)
@@ -39,6 +39,8 @@ BEGIN
         WHERE list_id = ANY(ARRAY(SELECT id FROM perks.lists)) AND user_id = person.id;
         UPDATE perks.job_exceptions SET user_id = person.name
         WHERE job_id = ANY(ARRAY(SELECT id FROM perks.jobs)) AND user_id = person.id;
+        -- Somebody else may have claimed an offer for inviting them.
+        UPDATE perks.gifts SET reference = person.name WHERE reference = person.id;
         DELETE FROM perks.transfers WHERE from_id = person.id OR to_id = person.id;
         DELETE FROM perks.provider_events
         WHERE body IS NOT NULL AND EXISTS (
@@ -94,12 +96,13 @@ BEGIN
     SET order_id = perks.pseudonym(salt, order_id), line_id = perks.pseudonym(salt, line_id), reason = NULL WHERE user_key = ANY(keys);
     UPDATE perks.holds SET order_id = perks.pseudonym(salt, order_id) WHERE user_key = ANY(keys);
     UPDATE perks.gifts SET reason = 'erased' WHERE user_key = ANY(keys) AND reason IS NOT NULL;
+    UPDATE perks.gifts SET reference = perks.pseudonym(salt, reference) WHERE user_key = ANY(keys) AND reference > '';
     UPDATE perks.revocations SET reason = 'erased' WHERE user_key = ANY(keys);
     UPDATE perks.payments SET id = perks.pseudonym(salt, id) WHERE user_key = ANY(keys);
     UPDATE perks.merges
     SET merged_id = perks.pseudonym(salt, merged_id), current_id = perks.pseudonym(salt, current_id) WHERE current_key = erased;
     UPDATE perks.users
-    SET id = perks.pseudonym(salt, id), version = version + 1, label = NULL, closed = true, organization = false, paid_until = NULL,
+    SET id = perks.pseudonym(salt, id), version = version + 1, label = NULL, birthday = NULL, closed = true, organization = false, paid_until = NULL,
         subscribed_until = NULL, charge_at = NULL, charged_by = NULL, charge_obstacle = NULL, redeem_attempts = NULL
     WHERE key = ANY(keys);
     RETURN (SELECT id FROM perks.users WHERE key = erased);

@@ -14,8 +14,8 @@ use serde_json::{Value, json};
 
 use crate::client::Client;
 use crate::output::{Consent, Output, facts, table};
-use crate::progress;
 use crate::reward::RewardArgs;
+use crate::{progress, results};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -33,6 +33,8 @@ enum Action {
     List,
     /// Show one batch and its counts
     Show { id: String },
+    /// Show what became of the rewards that its codes gave
+    Results { id: String },
     /// Create a batch; `perks export codes` then lists it
     Issue(Issue),
     /// Change a batch's title, its last day, or the cap of its shared code
@@ -80,7 +82,7 @@ struct Issue {
     title: Option<String>,
     #[command(flatten)]
     reward: RewardArgs,
-    /// How many single-use codes; 0 for a batch to import into
+    /// How many single-use codes; 0 for a batch to import into, or for a campaign to give from
     #[arg(long, required_unless_present = "code", value_parser = clap::value_parser!(i64).range(0..=100_000_000))]
     count: Option<i64>,
     #[arg(long)]
@@ -104,6 +106,9 @@ struct Issue {
     /// Queue free time for those who are paying, instead of refusing them
     #[arg(long)]
     allow_subscribers: bool,
+    /// Refuse those who have ever paid
+    #[arg(long)]
+    only_new_users: bool,
 }
 
 fn serials(text: &str) -> Result<Value, &'static str> {
@@ -144,6 +149,7 @@ pub async fn run(Args { action, output, consent }: Args) -> Result<()> {
             })
         }
         Action::Show { id } => show_batch(&id).await,
+        Action::Results { id } => results::show(&client, output, "coupon-batches", &id, None).await,
         Action::Issue(issue) => show_batch(&create(&client, issue).await?).await,
         Action::Edit { id, title, valid_until, max_redemptions } => {
             let (title, valid_until) = (title.map(Some), valid_until.map(Some));
@@ -186,7 +192,7 @@ async fn create(client: &Client, issue: Issue) -> Result<String> {
         "name": issue.name, "reward": issue.reward.reward(), "count": issue.count.map(|count| count.min(CODES_PER_REQUEST)),
         "prefix": issue.prefix, "length": length, "code": issue.code, "max_redemptions": issue.max_redemptions,
         "valid_from": issue.valid_from, "valid_until": issue.valid_until, "per_user_limit": issue.per_user_limit,
-        "allow_subscribers": issue.allow_subscribers, "title": issue.title,
+        "allow_subscribers": issue.allow_subscribers, "only_new_users": issue.only_new_users, "title": issue.title,
     });
     let bar = progress::bar("Issuing", wanted as u64);
     let mut batch: Batch = client.post(&["admin", "coupon-batches"], &first).await?;
@@ -208,6 +214,10 @@ fn describe(CountedBatch { batch, counts }: &CountedBatch, zone: Tz) -> String {
         ("Title", batch.title.clone().unwrap_or_default()),
         ("Reward", batch.reward.to_string()),
         ("Cap", batch.max_redemptions.map_or_else(String::new, |cap| number(cap.into()))),
+        (
+            "For",
+            if batch.only_new_users { "those who have never paid".into() } else { String::new() },
+        ),
         ("First day", words::bound(batch.valid_from, zone, false)),
         ("Last day", words::bound(batch.valid_until, zone, true)),
         ("Issued", number(counts.issued)),

@@ -7,6 +7,7 @@ use std::pin::pin;
 use anyhow::{Context, Result};
 use futures_util::{Stream, TryStreamExt, stream};
 use perks_core::admin_log::LogEntry;
+use perks_core::campaign::lists::Member;
 use perks_core::campaign::{Grant, GrantStatus};
 use perks_core::coupon::batch::Batch;
 use perks_core::coupon::codes::Coupon;
@@ -42,6 +43,8 @@ enum What {
     Failures { campaign: String },
     /// A batch's codes, for the printer
     Codes { batch: String },
+    /// The users on an uploaded list
+    List { id: String },
     /// Everyone's ledger entries
     Ledger(PeriodArgs),
     /// The statement of points: its total, its months and its sources
@@ -82,6 +85,15 @@ pub async fn run(Args { what, output }: Args) -> Result<()> {
             let pages =
                 pages.map_ok(|page| page.into_iter().map(|coupon| (batch, coupon)).collect());
             export(client, &format!("codes-{id}"), pages, output).await
+        }
+        What::List { id } => {
+            export(
+                client,
+                &format!("list-{id}"),
+                client.pages::<Member>(&["admin", "lists", &id, "members"], &[]),
+                output,
+            )
+            .await
         }
         What::Ledger(period) => {
             let pages =

@@ -31,7 +31,14 @@ pub fn counter(label: &'static str, unit: &str) -> ProgressBar {
 /// Follows a campaign until it ends or needs somebody.
 pub async fn follow(client: &Client, mut campaign: Campaign) -> Result<Campaign> {
     let bar = bar("Granting", 1);
-    while campaign.is_moving() {
+    // A repeating campaign may never end, so it is followed through its first run, or the one in hand.
+    let is_between_runs = |campaign: &Campaign| {
+        campaign.repeat.is_some()
+            && campaign.status == Status::Reserved
+            && campaign.produced_at.is_some()
+            && (campaign.counts.pending == 0 || campaign.paused_runs > 0)
+    };
+    while campaign.is_moving() && !is_between_runs(&campaign) {
         let counts = campaign.counts;
         let (label, left) = match campaign.status {
             Status::Produced => ("Granting", counts.pending),

@@ -98,6 +98,10 @@ pub async fn run(Args { action, output, consent }: Args) -> Result<()> {
                     let facts = facts([
                         ("User", profile.summary.user_id.to_string()),
                         ("Label", profile.summary.label.clone().unwrap_or_default()),
+                        (
+                            "Birthday",
+                            profile.birthday.map(|day| day.to_string()).unwrap_or_default(),
+                        ),
                         ("Tier", profile.status.tier.to_string()),
                         ("Access until", words::zoned(profile.status.access_until, zone)),
                         ("Next charge", words::zoned(profile.status.next_charge_at, zone)),

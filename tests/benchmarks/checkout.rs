@@ -90,7 +90,17 @@ pub async fn after_points_campaigns(lab: &Lab) {
         post(&anybody(), "coupons", "redeem", json!({ "code": code })).await;
     };
 
-    let mut rates = [const { Vec::new() }; 8];
+    let offer = json!({ "key": "invited", "title": "t", "reward": { "days": 1 }, "per_user_limit": 99, "budget": 10_000_000 });
+    dev.client().post::<Value>(&["admin", "offers"], &offer).await.unwrap();
+    let claim = async || {
+        let claim = json!({ "reference": keyed_call().1 });
+        client
+            .post::<Value>(&["users", &anybody(), "offers", "invited", "claim"], &claim)
+            .await
+            .unwrap();
+    };
+
+    let mut rates = [const { Vec::new() }; 9];
     for _ in 0..ROUNDS {
         rates[0].push(pgbench.rate());
         rates[1].push(rate(earn).await);
@@ -100,11 +110,21 @@ pub async fn after_points_campaigns(lab: &Lab) {
         rates[5].push(rate(redeem).await);
         rates[6].extend([rate(hold).await, rate(hold).await].first());
         rates[7].push(rate(capture).await);
+        rates[8].push(rate(claim).await);
     }
     let [yardstick, rates @ ..] = rates.map(steady);
-    for (name, rate) in ["Earn", "Spend", "Refund", "A billing update", "Redeem", "Hold", "Capture"]
-        .iter()
-        .zip(rates)
+    for (name, rate) in [
+        "Earn",
+        "Spend",
+        "Refund",
+        "A billing update",
+        "Redeem",
+        "Hold",
+        "Capture",
+        "Claim, all on one offer",
+    ]
+    .iter()
+    .zip(rates)
     {
         compare(name, rate, "pgbench", yardstick, "/s");
     }

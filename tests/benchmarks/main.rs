@@ -17,6 +17,7 @@ mod interfaces;
 mod lab;
 mod load;
 mod long_reads;
+mod marketing;
 mod migration;
 mod points;
 mod subscribers;
@@ -32,6 +33,12 @@ async fn main() {
     let lab = Lab::start().await;
     if wanted("campaign") {
         campaign::against_baselines(&lab).await;
+    }
+    if wanted("marketing") {
+        marketing::filters_birthdays_and_results(&lab).await;
+    }
+    if wanted("twenty") {
+        marketing::twenty_in_a_row(&lab).await;
     }
     if wanted("subscribers") {
         subscribers::a_million(&lab).await;

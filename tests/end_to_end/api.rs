@@ -24,6 +24,7 @@ pub fn filled(path: &str) -> String {
         .replace("deferrals/{id}", "deferrals/1-1")
         .replace("{id}", "1")
         .replace("{sub}", "1")
+        .replace("{key}", "1")
         .replace("{user}", "1")
         .replace("{lot}", "1")
         .replace("{entry}", "1")

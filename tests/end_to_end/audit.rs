@@ -89,3 +89,29 @@ async fn the_audit_catches_each_rule_of_coupons_broken() {
         assert!(world.broken_rules().await.iter().any(|broken| broken.contains(rule)), "{damage}");
     }
 }
+
+#[tokio::test]
+async fn the_audit_catches_each_rule_of_runs_holdouts_and_offers_broken() {
+    for (damage, rule) in [
+        (
+            "UPDATE perks.campaigns SET budget = 1 WHERE id = 1",
+            "a campaign has given no more than its budget",
+        ),
+        ("UPDATE perks.campaigns SET holdout_percent = 1", "whom its draw chose"),
+        ("UPDATE perks.campaigns SET once_per_user_days = 2", "once_per_user_days apart"),
+        ("UPDATE perks.batches SET budget = 9", "an offer has given no more"),
+        ("UPDATE perks.gifts SET code_serial = 1", "belongs to its recipient"),
+        ("UPDATE perks.coupons SET owner_key = 1 WHERE batch_id = 2", "redeemed by nobody else"),
+    ] {
+        let world = World::new().await;
+        world.payers(20).await;
+        world.codes(json!({ "count": 0 })).await;
+        world.offer(json!({})).await;
+        world.claim("ann", "a").await.ok();
+        world.campaign(json!({ "reward": { "code_from_batch": "1" }, "repeat": { "every": "day" }, "holdout_percent": 50 })).await;
+        world.jump_to("2027-01-02").await;
+        world.audit().await;
+        world.execute(damage).await;
+        assert!(world.broken_rules().await.iter().any(|broken| broken.contains(rule)), "{damage}");
+    }
+}

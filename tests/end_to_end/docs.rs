@@ -19,6 +19,8 @@ async fn the_examples_give_the_replies_that_they_show() {
     for page in [
         "integrating",
         "campaigns",
+        "audiences",
+        "offers",
         "points",
         "coupons",
         "leaving",

@@ -100,3 +100,42 @@ fn one_value_for_every_row_cannot_hide_the_files_own_column() {
     let options = Options { set: vec![("status".into(), "PAID".into())], ..Options::default() };
     assert!(read(CLEAN, &options).unwrap_err().contains("has its own column status"));
 }
+
+#[test]
+fn a_birthday_is_read_as_people_and_spreadsheets_write_it() {
+    let read = |cell: &str, format: Option<&str>| {
+        let (file, mut read) = (format!("user_id;birthday\nann;{cell}\n"), String::new());
+        let options = Options { date_format: format.map(String::from), ..Options::default() };
+        perks_files::read::<perks_core::access::billing::UserRow>(
+            Cursor::new(file),
+            &options,
+            |line| {
+                read = line
+                    .map_or_else(|bad| bad.to_string(), |row| row.birthday.unwrap().to_string());
+                Ok(())
+            },
+        )
+        .unwrap();
+        read
+    };
+    for cell in [
+        "03-05",
+        "--03-05",
+        "1990-03-05",
+        "19900305",
+        "1990. 3. 5.",
+        "3월 5일",
+        "5-Mar",
+        "March 5",
+        "1990-03-05T00:00:00+09:00",
+    ] {
+        assert_eq!(read(cell, None), "03-05", "{cell}");
+    }
+    for cell in ["05/03/1990", "5/3", "05-03", "1990-03-05"] {
+        assert_eq!(read(cell, Some("%d/%m/%Y")), "03-05", "{cell}");
+    }
+    assert!(read("05/03/1990", None).contains("ambiguous"));
+    for cell in ["5/3", "15-03", "02-30", "636595200"] {
+        assert!(read(cell, None).contains("must be a month and a day"), "{cell}");
+    }
+}

@@ -29,6 +29,7 @@ mod languages;
 mod layers;
 mod leaving;
 mod long_reads;
+mod marketing;
 mod migration;
 mod pending;
 mod plans;

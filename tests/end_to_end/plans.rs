@@ -7,6 +7,7 @@ use itertools::Itertools;
 use perks_core::access::Connector;
 use perks_core::connector::{self, webhook};
 use perks_core::settings;
+use perks_tests::coupons::{BATCHES, batch};
 use perks_tests::old_ledger::row;
 use perks_tests::process::connect;
 use perks_tests::proxy::Proxy;
@@ -44,21 +45,28 @@ fn strangers() -> String {
          INSERT INTO perks.pending_points (user_key, amount, created_at, is_expiry_stated, actor) SELECT n, 1, 'epoch', false, '' {each};
          INSERT INTO perks.merges SELECT n, 0, 'epoch', 0, 0, n, n, '' {each};
          INSERT INTO perks.admin_log (actor, action, subject, detail) SELECT '', '', n, '{{}}' {each};
-         INSERT INTO perks.transfers SELECT n, 'epoch', n {each};
+         INSERT INTO perks.holdouts SELECT n, 999, 'epoch' {each};
+        INSERT INTO perks.transfers SELECT n, 'epoch', n {each};
          INSERT INTO perks.idempotency SELECT int4send(n), '', '' {each}"
     )
 }
 
-/// Imports and two campaigns for one user, and then their requests.
+/// Imports and campaigns for one user, and then their requests.
 async fn serve(world: &World, user: &str) {
     world.import(&[row(user, 0, 50)]).await.ok();
     let list = world.post("/v1/admin/lists", json!({ "name": "n", "user_ids": [user] })).await.ok();
-    for reward in [json!({ "days": 1 }), json!({ "points": 1 })] {
-        let campaign = world
-            .campaign(json!({ "audience": { "list_id": list["id"] }, "reward": reward }))
-            .await;
+    let batch = world.post(BATCHES, batch(json!({}))).await.ok()["id"].take();
+    let repeat = json!({ "every": "day", "once_per_user_days": 9 });
+    for plan in [
+        json!({ "reward": { "days": 1 } }),
+        json!({ "reward": { "points": 1 } }),
+        json!({ "reward": { "code_from_batch": batch }, "repeat": repeat, "budget": 9, "holdout_percent": 1 }),
+    ] {
+        let campaign =
+            world.campaign(merged(plan, json!({ "audience": { "list_id": list["id"] } }))).await;
         world.drain().await;
-        world.get(&format!("{campaign}/grants")).await.ok();
+        let run = world.runs(&campaign).await.pop().unwrap_or(campaign.clone());
+        world.get(&format!("{run}/grants")).await.ok();
         world.get(&format!("{campaign}/users/{user}")).await.ok();
         world.post(&format!("{campaign}/revoke"), json!({ "reason": "r" })).await.ok();
     }
@@ -96,6 +104,11 @@ async fn answer(world: &World, user: &str) {
         let gift = world.give(user, reward).await;
         post(&format!("/v1/admin/gifts/{gift}/revoke"), json!({ "reason": "r" })).await;
     }
+    let key = format!("offer{}", unique());
+    world.offer(json!({ "key": key })).await;
+    post(&format!("/v1/users/{user}/offers/{key}/claim"), json!({ "reference": "r" })).await;
+    let for_new_users = world.codes(json!({ "only_new_users": true })).await.remove(0);
+    world.redeem(user, &for_new_users).await.refused(409, "not_a_new_user");
     merge_and_erase(world).await;
     report_and_move_a_charge(world, user).await;
     for page in ["tier", "subscriptions", "points", "points/lots", "points/ledger"] {

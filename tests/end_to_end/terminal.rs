@@ -26,7 +26,7 @@ async fn what_cannot_be_undone_is_shown_and_asked_about_first() {
     dev.run(&["campaigns", "create", "n", "--list", "1", "--days", "30", "--at", "now"]);
     dev.run(&["coupons", "issue", "n", "--days", "1", "--code", "HELLO", "--max-redemptions", "9"]);
     for (command, question) in [
-        ("campaigns revoke 1 --reason r", "from 2 users: at most 60 days"),
+        ("campaigns revoke 1 --reason r", "takes back 60 days from 2 grants"),
         ("coupons recall 1 --scope all --reason r", "would stop 1 code"),
         ("coupons revoke HELLO --reason r", "This stops the code"),
         ("migration begin", "will be refused"),

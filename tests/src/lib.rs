@@ -6,6 +6,7 @@ pub mod coupons;
 pub mod emulator;
 mod events;
 pub mod gateway;
+mod marketing;
 mod model;
 pub mod old_ledger;
 pub mod player;

@@ -46,9 +46,13 @@ impl Queues {
     }
 
     pub fn take_next_schedule(&self) -> Option<(JobId, Time)> {
+        self.take_schedule_before(Time::MAX_UTC)
+    }
+
+    pub fn take_schedule_before(&self, end: Time) -> Option<(JobId, Time)> {
         let schedules = &mut self.held().schedules;
         schedules.sort_by_key(|&(_, at)| std::cmp::Reverse(at));
-        schedules.pop()
+        schedules.pop_if(|(_, at)| *at < end)
     }
 }
 

@@ -47,7 +47,12 @@ struct Base;
 pub fn document() -> utoipa::openapi::OpenApi {
     let mut document = Base::openapi()
         .merge_from(crate::app_routes().into_openapi())
-        .merge_from(crate::hooks::routes().merge(crate::leaving::routes()).into_openapi())
+        .merge_from(
+            crate::hooks::routes()
+                .merge(crate::leaving::routes())
+                .merge(crate::claims::routes())
+                .into_openapi(),
+        )
         .merge_from(crate::redeem::routes().into_openapi())
         .merge_from(crate::admin::routes().into_openapi());
     let bearer = || SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));

@@ -3,7 +3,7 @@
 // Shows only the controls that belong to each choice. Disabled ones are neither required nor sent.
 function followChoices() {
   for (const group of document.querySelectorAll("[data-when]")) {
-    group.hidden = group.disabled = group.form.elements[group.dataset.when].value !== group.dataset.is;
+    group.hidden = group.disabled = !group.dataset.is.split(" ").includes(group.form.elements[group.dataset.when].value);
   }
 }
 

@@ -1,6 +1,7 @@
 //! Charts as inline SVG, coloured by the style sheet.
 
 use maud::{Markup, html};
+use perks_core::statistics::Comparison;
 use perks_core::words;
 
 const WIDTH: f64 = 520.0;
@@ -46,6 +47,27 @@ pub fn strip(spans: &[(&str, i64)]) -> Markup {
             @for (class, from, share) in placed {
                 rect class=(class) x={ (from) "%" } width={ (share) "%" } height="100%" {}
             }
+        }
+    }
+}
+
+/// An estimate and its interval on a line, with a mark at zero.
+pub fn interval(title: &str, comparison: Comparison, label: impl Fn(f64) -> String) -> Markup {
+    let Comparison { low, difference, high, .. } = comparison;
+    let (least, most) = (low.min(0.0), high.max(0.0));
+    let x = |value: f64| {
+        110.0 + (WIDTH - 220.0) * if most > least { (value - least) / (most - least) } else { 0.5 }
+    };
+    html! {
+        svg.chart.interval.clear[comparison.is_clear()] viewBox={ "0 0 " (WIDTH) " 84" } role="img"
+            aria-label={ (title) ": " (label(difference)) " (" (label(low)) " – " (label(high)) ")" } {
+            line x1=(x(0.0)) x2=(x(0.0)) y1="24" y2="62" {}
+            text x=(x(0.0)) y="78" { "0" }
+            rect x=(x(low)) y="37" width=(x(high) - x(low)) height="10" rx="5" {}
+            circle cx=(x(difference)) cy="42" r="7" {}
+            text.value x=(x(difference)) y="18" { (label(difference)) }
+            text.before x=(x(low) - 10.0) y="46" { (label(low)) }
+            text.after x=(x(high) + 10.0) y="46" { (label(high)) }
         }
     }
 }

@@ -7,7 +7,7 @@ use axum::http::header::RETRY_AFTER;
 use axum::response::{IntoResponse, Response};
 use maud::{Markup, html};
 use perks_core::Error;
-use perks_core::values::{Name, Note};
+use perks_core::values::{Budget, Name, Note};
 
 use crate::controls::{Choice, Control, Optional, Required, hidden};
 use crate::fields::Fields;
@@ -16,6 +16,7 @@ use crate::visit::Visit;
 
 pub const NAME: Required<Name> = Required::text("name", text::STAFF_NAME);
 pub const TITLE: Optional<Name> = Optional::text("title", text::PUBLIC_TITLE);
+pub const BUDGET: Optional<Budget> = Optional::number("budget", text::BUDGET_IN_UNITS);
 pub const REASON: Required<Note> = Required::text("reason", text::REASON);
 
 #[derive(Clone, Copy, PartialEq)]
@@ -146,6 +147,21 @@ impl Form<'_> {
         self.menu(control.name, control.label, options.collect())
     }
 
+    /// The same, after an option for none of them.
+    pub fn select_or<T: Display>(
+        &self,
+        control: Optional<T>,
+        none: Text,
+        options: impl IntoIterator<Item = (T, String)>,
+    ) -> Markup {
+        let options = options.into_iter().map(|(value, shown)| (value.to_string(), shown));
+        self.menu(
+            control.name,
+            control.label,
+            [(String::new(), self.visit.t(none))].into_iter().chain(options).collect(),
+        )
+    }
+
     pub fn choice<T>(&self, choice: Choice<T>) -> Markup {
         self.choice_among(choice, |_| true)
     }
@@ -179,6 +195,18 @@ impl Form<'_> {
         value: T,
         controls: Markup,
     ) -> Markup {
-        html! { fieldset.row data-when=(choice.name) data-is=(choice.posted_for(value)) { (controls) } }
+        self.when_any(choice, |option| option == value, controls)
+    }
+
+    pub fn when_any<T: Copy>(
+        &self,
+        choice: Choice<T>,
+        counts: impl Fn(T) -> bool,
+        controls: Markup,
+    ) -> Markup {
+        let values = Vec::from_iter(
+            choice.options.iter().filter(|option| counts(option.0)).map(|option| option.1),
+        );
+        html! { fieldset.row data-when=(choice.name) data-is=(values.join(" ")) { (controls) } }
     }
 }

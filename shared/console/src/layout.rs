@@ -7,11 +7,12 @@ use crate::language::Language;
 use crate::text::{self, Text};
 
 /// A section's name, its page, and the start of every path that belongs to it.
-const SECTIONS: [(Text, &str, &str); 9] = [
+const SECTIONS: [(Text, &str, &str); 10] = [
     (text::OVERVIEW, "/console", "/console/charts"),
     (text::CAMPAIGNS, "/console/campaigns", "/console/campaigns"),
     (text::USERS, "/console/users", "/console/user"),
     (text::COUPONS, "/console/coupons", "/console/coupons"),
+    (text::OFFERS, "/console/offers", "/console/offers"),
     (text::STATEMENT, "/console/statement", "/console/statement"),
     (text::FILES, "/console/files", "/console/download"),
     (text::LEDGER_MIGRATION, "/console/migration", "/console/migration"),

@@ -1,9 +1,12 @@
 //! The pieces that pages show things with.
 
 use maud::{Markup, html};
+use perks_core::job::Report;
 use perks_core::words;
 
+use crate::controls::hidden;
 use crate::fields::link;
+use crate::forms::Tone;
 use crate::text::{self, Keyed, Text};
 use crate::visit::Visit;
 
@@ -56,6 +59,23 @@ impl Visit {
         }
     }
 
+    /// Nothing for none, which [`Self::facts`] leaves out.
+    pub fn if_any(&self, text: Option<impl Keyed>) -> Markup {
+        html! { @if let Some(text) = text { (self.t(text)) } }
+    }
+
+    /// Says that a job has paused or has failed for some users, with a button that gets it going.
+    pub fn if_held(&self, job: &Report, notice: Text) -> Markup {
+        html! {
+            @if job.paused || job.failed > 0 {
+                div.notice.warn {
+                    (self.t(notice)) " " (self.if_any(job.pause_cause.message()))
+                    @if self.may_write() { (self.form("resume-job").post(text::RESUME, Tone::Quiet, hidden("job", &job.id.to_string()))) }
+                }
+            }
+        }
+    }
+
     pub fn zone_name(&self) -> Markup {
         html! { span.zone { (self.zone) } }
     }
@@ -75,11 +95,27 @@ impl Visit {
     }
 
     pub fn figures(&self, figures: &[(Text, i64)]) -> Markup {
-        html! {
-            dl.figures {
-                @for (name, value) in figures { div { dt { (self.t(*name)) } dd { (words::number(*value)) } } }
-            }
-        }
+        self.figures_in_words(figures.iter().map(|&(name, value)| (name, words::number(value))))
+    }
+
+    pub fn figures_in_words(&self, figures: impl IntoIterator<Item = (Text, String)>) -> Markup {
+        html! { dl.figures { @for (name, value) in figures { div { dt { (self.t(name)) } dd { (value) } } } } }
+    }
+
+    /// The browser sends this form by itself, until a long count has ended.
+    pub fn still_counting(
+        &self,
+        title: Text,
+        so_far: Markup,
+        controls: Markup,
+        cursor: &str,
+    ) -> Markup {
+        let form = self.form(self.form_name()).post(
+            text::GO_ON_COUNTING,
+            Tone::Quiet,
+            html! { (controls) (hidden("cursor", cursor)) },
+        );
+        self.page(title, html! { section.card data-continue { (so_far) (form) } })
     }
 
     pub fn badge(&self, status: impl ToString) -> Markup {

@@ -3,6 +3,7 @@
 use chrono_tz::Tz;
 use perks_core::admin_log::LogEntry;
 use perks_core::campaign::Grant;
+use perks_core::campaign::lists::Member;
 use perks_core::coupon::batch::Batch;
 use perks_core::coupon::codes::Coupon;
 use perks_core::points::LedgerEntry;
@@ -49,6 +50,18 @@ impl Export for Grant {
             time(self.after, zone),
             Number(self.retry_count.into()),
             Text(self.last_failed_message.unwrap_or_default()),
+        ]
+    }
+}
+
+impl Export for Member {
+    const HEADER: &'static [&'static str] = &["user_id", "label", "known"];
+
+    fn cells(self, _: Tz) -> Vec<Cell> {
+        vec![
+            Text(self.user_id.to_string()),
+            Text(self.label.unwrap_or_default()),
+            Text(self.known.to_string()),
         ]
     }
 }

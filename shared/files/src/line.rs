@@ -5,6 +5,7 @@ use std::str::FromStr;
 use chrono_tz::Tz;
 use csv::StringRecord;
 use perks_core::access::{PaidUntil, check_as_of};
+use perks_core::birthday::Birthday;
 use perks_core::message;
 use perks_core::message::Message;
 use perks_core::time::{Moment, Time};
@@ -180,6 +181,10 @@ impl Line<'_> {
             }
             self.placed("paid_until", cell, Moment::end)?.try_into()
         })
+    }
+
+    pub(crate) fn birthday(&self) -> Read<Option<Birthday>> {
+        self.optional("birthday", |cell| times::birthday(cell, self.options.date_format.as_deref()))
     }
 
     pub(crate) fn as_of(&self) -> Read<Option<Moment>> {

@@ -143,12 +143,12 @@ impl Chaos {
         eventually("the invocation succeeds", async || self.world.run(hint).await.is_ok()).await;
     }
 
-    /// Lets the day go by until nothing is scheduled. Returns whether a schedule was lost.
-    pub async fn settle(&self, may_lose_schedules: bool) -> bool {
+    /// Lets the day go by until nothing is scheduled before its end. Returns whether a schedule was lost.
+    pub async fn settle(&self, end: Time, may_lose_schedules: bool) -> bool {
         let mut lost = false;
         for _ in 0..400 {
             while self.deliver().await {}
-            let Some((job, at)) = self.world.queues.take_next_schedule() else { return lost };
+            let Some((job, at)) = self.world.queues.take_schedule_before(end) else { return lost };
             self.set_clock(at + TimeDelta::seconds(30)).await;
             self.world
                 .queues

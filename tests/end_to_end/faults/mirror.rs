@@ -20,6 +20,8 @@ pub struct Holding {
     /// What is left of each gift of free time, in seconds.
     gifts: HashMap<String, i64>,
     pub next_charge_at: Value,
+    /// Those that campaigns gave them.
+    pub codes: Vec<String>,
 }
 
 impl Holding {
@@ -114,6 +116,7 @@ impl Mirror {
             "pending.changed" => held.pending += number(&data["amount"]),
             "gift.given" => {
                 held.points += number(&data["reward"]["points"]);
+                held.codes.extend(data["code"].as_str().map(String::from));
                 assert!(
                     held.gifts.insert(text(&data["gift_id"]), number(&data["seconds"])).is_none()
                 );

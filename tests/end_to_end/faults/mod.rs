@@ -5,6 +5,7 @@
 //! seed fixes what is asked for; how the faults interleave with it differs from run to run.
 
 mod chaos;
+mod marketer;
 mod mirror;
 mod operator;
 mod subscribers;
@@ -23,6 +24,7 @@ use proptest::test_runner::{Config, RngSeed, TestRunner};
 use serde_json::json;
 
 use self::chaos::Chaos;
+use self::marketer::Marketer;
 use self::mirror::Mirror;
 use self::operator::{BYSTANDERS, Operator};
 use self::subscribers::Subscribers;
@@ -111,6 +113,7 @@ async fn every_acknowledged_write_is_there_once_and_every_job_ends_by_itself() {
     let mut players = populate(&chaos, users_each * CALLERS).await;
     let mut operator = Operator::new(&chaos, players.len()).await;
     let mut subscribers = Subscribers::new(&chaos).await;
+    let mut marketer = Marketer::new(&chaos, rounds).await;
     for round in 0..rounds {
         begin_day(&chaos, round).await;
         let calling = (0..).zip(players.chunks_mut(users_each)).map(|(caller, players)| {
@@ -118,6 +121,7 @@ async fn every_acknowledged_write_is_there_once_and_every_job_ends_by_itself() {
         });
         let operating = async {
             operator.work_a_day().await;
+            marketer.work_a_day(round).await;
             if round % CRASH_EVERY == 0 {
                 chaos.crash().await;
             }
@@ -131,8 +135,9 @@ async fn every_acknowledged_write_is_there_once_and_every_job_ends_by_itself() {
 
         // Only the next day's sweep can make up for a lost schedule. Anything else must end today.
         let is_last = round == rounds - 1;
-        if !chaos.settle(round > ACTIVATION_ROUND && round % 2 == 1 && !is_last).await {
-            let open = chaos.sql("SELECT FROM perks.jobs WHERE ended_at IS NULL").await;
+        let midnight = seoul(FIRST_DAY) + TimeDelta::days(round as i64 + 1);
+        if !chaos.settle(midnight, round > ACTIVATION_ROUND && round % 2 == 1 && !is_last).await {
+            let open = chaos.sql("SELECT FROM perks.jobs WHERE ended_at IS NULL AND kind <> 'repeat' AND pause_cause ->> 'key' IS DISTINCT FROM 'over_budget'").await;
             assert!(open.is_empty(), "a job has not ended");
         }
         mirror.catch_up(&chaos).await;
@@ -153,6 +158,7 @@ async fn every_acknowledged_write_is_there_once_and_every_job_ends_by_itself() {
     let statement = chaos.world.statement(FIRST_DAY, "2999-01-01").await;
     assert_eq!(statement["closing"], mirror.users.values().map(|held| held.points).sum::<i64>());
     operator.assert_all_is_as_acknowledged(&mirror).await;
+    marketer.assert_all_is_as_acknowledged(&mirror).await;
     subscribers.assert_all_is_as_acknowledged(&chaos, &mirror).await;
     let world = chaos.world.through(&chaos.world.url, 1);
     world.audit().await;

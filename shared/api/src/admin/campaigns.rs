@@ -4,12 +4,13 @@ use axum::extract::State;
 use perks_core::Jobs;
 use perks_core::campaign::{
     self, Action, Campaign, CampaignEdit, CampaignIn, Explanation, Grant, GrantStatus, Preview,
-    PreviewIn,
+    PreviewIn, RevokeIn, Revoked,
 };
 use perks_core::ids::CampaignId;
 use perks_core::long_read::InPieces;
 use perks_core::page::{Page, Paging};
-use perks_core::values::{Reason, UserId};
+use perks_core::results::{self, Horizon, Results};
+use perks_core::values::UserId;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
@@ -24,6 +25,9 @@ pub fn routes() -> OpenApiRouter<Jobs> {
         .routes(routes!(list_campaigns))
         .routes(routes!(get_campaign))
         .routes(routes!(edit_campaign))
+        .routes(routes!(copy_campaign))
+        .routes(routes!(list_runs))
+        .routes(routes!(get_campaign_results))
         .routes(routes!(list_grants))
         .routes(routes!(explain_grant))
         .routes(routes!(pause_campaign))
@@ -59,7 +63,7 @@ async fn create_campaign(
     Ok(campaign::create(&jobs, &post.call, post.body).await?.into())
 }
 
-/// List campaigns, newest first.
+/// List campaigns, newest first. The runs of a repeating one are listed under it.
 #[utoipa::path(
     get, path = "/v1/admin/campaigns",
     params(Paging), responses((status = OK, body = Page<Campaign>)),
@@ -82,7 +86,7 @@ async fn get_campaign(
     Ok(campaign::get(&jobs.db, id).await?.into())
 }
 
-/// Edit a campaign that has not started, or the title of any campaign.
+/// Edit a campaign that has not started, the coming runs of one that repeats, or the title and budget of any.
 #[utoipa::path(
     put, path = "/v1/admin/campaigns/{id}",
     request_body = CampaignEdit, responses((status = OK, body = Campaign)),
@@ -93,6 +97,48 @@ async fn edit_campaign(
     put: Command<Operator, CampaignEdit>,
 ) -> Reply<Campaign> {
     Ok(campaign::edit(&jobs, &put.call, id, put.body).await?.into())
+}
+
+/// Register a copy of a campaign. Give its `scheduled_at`, and whatever else should differ.
+#[utoipa::path(
+    post, path = "/v1/admin/campaigns/{id}/copy",
+    params(IdempotencyKey), request_body = CampaignEdit, responses((status = OK, body = Campaign)),
+)]
+async fn copy_campaign(
+    State(jobs): State<Jobs>,
+    Path(id): Path<CampaignId>,
+    post: Once<Operator, CampaignEdit>,
+) -> Reply<Campaign> {
+    Ok(campaign::copy(&jobs, &post.call, id, post.body).await?.into())
+}
+
+/// List a repeating campaign's runs, newest first. Each is a campaign of its own.
+#[utoipa::path(
+    get, path = "/v1/admin/campaigns/{id}/runs",
+    params(Paging), responses((status = OK, body = Page<Campaign>)),
+)]
+async fn list_runs(
+    _: Viewer,
+    State(jobs): State<Jobs>,
+    Path(id): Path<CampaignId>,
+    Query(paging): Query<Paging>,
+) -> Reply<Page<Campaign>> {
+    Ok(campaign::runs(&jobs.db, id, &paging).await?.into())
+}
+
+/// Get what a campaign cost and, if it has a holdout, what it changed.
+#[utoipa::path(
+    get, path = "/v1/admin/campaigns/{id}/results",
+    params(Horizon, InPieces), responses((status = OK, body = Results)),
+)]
+async fn get_campaign_results(
+    _: Viewer,
+    State(jobs): State<Jobs>,
+    Path(id): Path<CampaignId>,
+    Query(horizon): Query<Horizon>,
+    Query(pieces): Query<InPieces>,
+) -> Reply<Results> {
+    Ok(results::of_campaign(&jobs.db, id, horizon, &pieces).await?.into())
 }
 
 /// List a campaign's grants.
@@ -189,17 +235,18 @@ async fn dismiss_campaign(
     Ok(campaign::act(&jobs, &post.call, id, Action::Dismiss).await?.into())
 }
 
-/// Cancel a campaign and take back whatever is unused of it.
+/// Cancel a campaign and take back whatever is unused of it, or take that back only from those on a list.
 #[utoipa::path(
     post, path = "/v1/admin/campaigns/{id}/revoke",
-    request_body = Reason, responses((status = OK, body = Campaign)),
+    params(InPieces), request_body = RevokeIn, responses((status = OK, body = Revoked)),
 )]
 async fn revoke_campaign(
     State(jobs): State<Jobs>,
     Path(id): Path<CampaignId>,
-    post: Command<Operator, Reason>,
-) -> Reply<Campaign> {
-    Ok(campaign::act(&jobs, &post.call, id, Action::Revoke(post.body.reason)).await?.into())
+    Query(pieces): Query<InPieces>,
+    post: Command<Operator, RevokeIn>,
+) -> Reply<Revoked> {
+    Ok(campaign::revoke(&jobs, &post.call, id, &post.body, &pieces).await?.into())
 }
 
 #[derive(serde::Deserialize, utoipa::IntoParams)]

@@ -9,7 +9,9 @@ use perks_core::coupon::issue::{self, BatchIn, MoreCodes};
 use perks_core::coupon::recall::{self, CodeRecallIn, RecallIn, Recalled};
 use perks_core::coupon::redeem::CodeIn;
 use perks_core::ids::BatchId;
+use perks_core::long_read::InPieces;
 use perks_core::page::{Page, Paging};
+use perks_core::results::{self, Results};
 use perks_core::values::Piece;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
@@ -24,6 +26,7 @@ pub fn routes() -> OpenApiRouter<Jobs> {
         .routes(routes!(list_batches))
         .routes(routes!(get_batch))
         .routes(routes!(edit_batch))
+        .routes(routes!(get_batch_results))
         .routes(routes!(list_codes))
         .routes(routes!(add_codes))
         .routes(routes!(import_codes))
@@ -78,6 +81,20 @@ async fn edit_batch(
     put: Command<Operator, BatchEdit>,
 ) -> Reply<Batch> {
     Ok(batch::edit(&jobs.db, &put.call, id, put.body).await?.into())
+}
+
+/// Get what became of the rewards that a batch's codes gave.
+#[utoipa::path(
+    get, path = "/v1/admin/coupon-batches/{id}/results",
+    params(InPieces), responses((status = OK, body = Results)),
+)]
+async fn get_batch_results(
+    _: Viewer,
+    State(jobs): State<Jobs>,
+    Path(id): Path<BatchId>,
+    Query(pieces): Query<InPieces>,
+) -> Reply<Results> {
+    Ok(results::of_batch(&jobs.db, id, &pieces).await?.into())
 }
 
 /// List a batch's codes. A viewer sees only those that are used up.

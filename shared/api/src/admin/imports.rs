@@ -4,7 +4,7 @@ use axum::extract::State;
 use perks_core::Jobs;
 use perks_core::access::billing::{self, UserRow};
 use perks_core::access::payments::{self, PaymentRow};
-use perks_core::campaign::lists::{self, List, ListIn, MemberRow};
+use perks_core::campaign::lists::{self, List, ListIn, Member, MemberRow};
 use perks_core::ids::ListId;
 use perks_core::page::{Page, Paging};
 use perks_core::subscription::{self, SubscriptionRow};
@@ -24,6 +24,7 @@ pub fn routes() -> OpenApiRouter<Jobs> {
         .routes(routes!(create_list))
         .routes(routes!(list_lists))
         .routes(routes!(get_list))
+        .routes(routes!(list_members))
         .routes(routes!(add_members))
         .routes(routes!(seal_list))
 }
@@ -90,6 +91,21 @@ async fn list_lists(
 #[utoipa::path(get, path = "/v1/admin/lists/{id}", responses((status = OK, body = List)))]
 async fn get_list(_: Viewer, State(jobs): State<Jobs>, Path(id): Path<ListId>) -> Reply<List> {
     Ok(lists::get(&jobs.db, id).await?.into())
+}
+
+/// List the users on a list, in the order of their ids.
+#[utoipa::path(
+    get, path = "/v1/admin/lists/{id}/members",
+    params(Paging), responses((status = OK, body = Page<Member>)),
+)]
+async fn list_members(
+    reader: Viewer,
+    State(jobs): State<Jobs>,
+    Path(id): Path<ListId>,
+    Query(paging): Query<Paging>,
+) -> Reply<Page<Member>> {
+    reader.log(&jobs.db, "list.read", id).await?;
+    Ok(lists::members(&jobs.db, id, &paging).await?.into())
 }
 
 /// Add users to a list that is not sealed.

@@ -6,6 +6,7 @@ mod coupons;
 mod imports;
 mod installation;
 mod ledger_migration;
+mod offers;
 mod points;
 mod users;
 mod webhooks;
@@ -20,6 +21,7 @@ pub fn routes() -> OpenApiRouter<Jobs> {
         .merge(imports::routes())
         .merge(installation::routes())
         .merge(ledger_migration::routes())
+        .merge(offers::routes())
         .merge(points::routes())
         .merge(users::routes())
         .merge(webhooks::routes())

@@ -3,23 +3,20 @@
 use axum::response::Response;
 use chrono::TimeDelta;
 use maud::{Markup, html};
-use perks_core::campaign::{
-    self, Action, Campaign, CampaignEdit, Explanation, Grant, GrantStatus, Status,
-};
-use perks_core::ids::CampaignId;
+use perks_core::campaign::{self, Action, Base, Campaign, CampaignEdit, ListRevocation, Status};
 use perks_core::values::UserId;
-use perks_core::words::Unit;
-use perks_core::{Error, Result, describe, words};
-use strum::VariantArray;
+use perks_core::{Error, Result, describe, job, words};
 
+use super::campaign_grants::{explanation, grants};
+use super::results::DAYS;
 use crate::charts;
 use crate::controls::Required;
 use crate::fields::link;
-use crate::forms::{REASON, TITLE, Tone};
+use crate::forms::{BUDGET, TITLE, Tone};
 use crate::parts::Column::{Numbers, Times, Words};
 use crate::text::{self, Text};
 
-use crate::parts::{live, number_cell, plain, user_link};
+use crate::parts::{live, number_cell, plain};
 use crate::visit::{Visit, done};
 
 const USER: Required<UserId> = Required::text("user", text::USER_ID);
@@ -27,6 +24,8 @@ const USER: Required<UserId> = Required::text("user", text::USER_ID);
 pub fn status(v: &Visit, campaign: &Campaign) -> Markup {
     match campaign.status {
         _ if campaign.paused => v.badge("paused"),
+        _ if campaign.paused_runs > 0 => v.badge("run_paused"),
+        Status::Reserved if campaign.repeat.is_some() => v.badge("repeating"),
         Status::Produced if !campaign.is_moving() => v.badge("held"),
         status => v.badge(status),
     }
@@ -65,48 +64,120 @@ pub async fn list(v: &Visit) -> Result<Markup> {
     let page = campaign::list(v.db(), &v.paging()).await?;
     Ok(v.page_of(
         &v.t(text::CAMPAIGNS),
-        new_button(v),
+        html! { (v.button_link(text::LISTS, "/console/campaigns/lists")) (new_button(v)) },
         html! { section.card { (table(v, &page.data)) (v.next_page(&page.next_cursor)) } },
     ))
 }
 
 pub async fn show(v: &Visit) -> Result<Markup> {
     let campaign = campaign::get(v.db(), v.fields.exact("id")?).await?;
-    let plan = v.facts(&[
-        (text::PUBLIC_TITLE, plain(campaign.title.clone().unwrap_or_default())),
-        (text::REWARD, plain(v.t(campaign.reward))),
-        (text::AUDIENCE, plain(v.t(describe::audience(&campaign.audience, v.zone)))),
-        (text::START, v.zoned(v.time(campaign.scheduled_at))),
-        (text::ENDED, v.zoned(v.time(campaign.ended_at))),
-        (text::DESCRIPTION, plain(campaign.description.clone().unwrap_or_default())),
-        (text::CREATED_BY, plain(&campaign.created_by)),
-        (text::REVOKED_BY, plain(campaign.revoked_by.clone().unwrap_or_default())),
-        (text::REASON, plain(campaign.revoke_reason.clone().unwrap_or_default())),
-    ]);
     let why = v.form("why");
     let answer = match USER.if_filled(&why.values)? {
         Some(user) => explanation(v, campaign.id, &user).await?,
         None => html! {},
     };
-    let grants = grants(v, &campaign).await?;
-    Ok(v.page_of(
-        &campaign.name,
-        status(v, &campaign),
+    let (heading, rows) = match campaign.repeat {
+        Some(_) => (text::RUNS, runs(v, &campaign).await?),
+        None => (text::GRANTS, grants(v, &campaign).await?),
+    };
+    let revocations = campaign::list_revocations(v.db(), campaign.id).await?;
+    let results = results(v, &campaign)?;
+    Ok(v.page_of(&campaign.name, status(v, &campaign), html! {
+        @if let Some(cause) = campaign.pause_cause.message() { p.notice.warn { (v.t(text::paused_itself(cause))) } }
+        @if campaign.paused_runs > 0 && !campaign.paused { p.notice.warn { (v.t(text::A_RUN_IS_PAUSED)) } }
+        @for revocation in &revocations { (v.if_held(&revocation.job, text::REVOCATION_UNFINISHED)) }
+        section.card { (counts(v, &campaign)) @if v.may_write() { (actions(v, &campaign)) } }
+        @if campaign.given > 0 { (v.card(text::RESULTS, results)) }
+        div.columns {
+            (v.card(text::PLAN, plan(v, &campaign)))
+            (v.card(text::WHY_NOT_THIS_USER, html! { (why.get(v.uri.path(), text::EXPLAIN, why.input(USER))) (answer) }))
+        }
+        @if !revocations.is_empty() { (v.card(text::REVOKED_FOR_LISTS, revocation_table(v, &revocations))) }
+        @if campaign.produced_at.is_some() || campaign.runs > 0 { (v.card(heading, rows)) }
+    }))
+}
+
+fn plan(v: &Visit, campaign: &Campaign) -> Markup {
+    let in_units = |amount| words::counted(amount, campaign.reward.unit());
+    let lists = [
+        campaign.audience.filters.except_list_id,
+        if let Base::List(id) = campaign.audience.base { Some(id) } else { None },
+    ];
+    let audience = html! {
+        (v.t(describe::audience(&campaign.audience, v.zone)))
+        @for id in lists.into_iter().flatten() { " · " a href={ "/console/campaigns/lists/" (id) } { (v.t(text::see_list(id.0))) } }
+    };
+    let reward = match campaign.reward.batch() {
+        Some(id) => html! { a href={ "/console/coupons/" (id) } { (v.t(campaign.reward)) } },
+        None => plain(v.t(campaign.reward)),
+    };
+    let start = if campaign.repeat.is_some() { text::NEXT_RUN } else { text::START };
+    let starts_at = Some(campaign.scheduled_at)
+        .filter(|_| campaign.repeat.is_none() || campaign.status == Status::Reserved);
+    v.facts(&[
+        (text::A_RUN_OF, html! { @if let Some(id) = campaign.series_id { a href={ "/console/campaigns/" (id) } { (campaign.name) } } }),
+        (text::PUBLIC_TITLE, plain(campaign.title.as_deref().unwrap_or_default())),
+        (text::REWARD, reward),
+        (text::AUDIENCE, audience),
+        (text::HOLDOUT, html! { @if let Some(percent) = campaign.holdout_percent { (percent) "%" } }),
+        (text::BUDGET, v.if_any(campaign.budget.map(|budget| text::given_of(words::number(campaign.given), in_units(budget.get()))))),
+        (text::REPEAT, v.if_any(campaign.repeat.map(|repeat| describe::repeat(repeat, v.zone)))),
+        (start, v.zoned(v.time(starts_at))),
+        (text::ENDED, v.zoned(v.time(campaign.ended_at))),
+        (text::DESCRIPTION, plain(campaign.description.as_deref().unwrap_or_default())),
+        (text::CREATED_BY, plain(&campaign.created_by)),
+        (text::REVOKED_BY, plain(campaign.revoked_by.clone().unwrap_or_default())),
+        (text::REASON, plain(campaign.revoke_reason.clone().unwrap_or_default())),
+    ])
+}
+
+fn results(v: &Visit, campaign: &Campaign) -> Result<Markup> {
+    let mut form = v.form("results");
+    form.start_with(DAYS, Some(perks_core::results::USUAL_DAYS));
+    let days = DAYS.read(&form.values)?.to_string();
+    Ok(html! {
+        (v.later(&link(&format!("/campaigns/{}/results", campaign.id), &[(DAYS.name, &days)])))
+        @if campaign.holdout_percent.is_some() {
+            (form.get(v.uri.path(), text::SHOW, form.input(DAYS)))
+        } @else { p.quiet { (v.t(text::NO_HOLDOUT)) } }
+    })
+}
+
+async fn runs(v: &Visit, campaign: &Campaign) -> Result<Markup> {
+    let page = campaign::runs(v.db(), campaign.id, &v.paging()).await?;
+    let columns = &[
+        Times(text::RUN),
+        Words(text::STATUS),
+        Numbers(text::GRANTED),
+        Numbers(text::TARGETS),
+        Words(text::NOTE),
+    ];
+    let table = v.table(columns, &page.data, |run| {
         html! {
-            @if let Some(cause) = campaign.pause_cause.message() {
-                p.notice.warn { (v.t(text::paused_itself(cause))) }
-            }
-            section.card { (counts(v, &campaign)) @if v.may_write() { (actions(v, &campaign)) } }
-            div.columns {
-                (v.card(text::PLAN, plan))
-                (v.card(text::WHY_NOT_THIS_USER, html! {
-                    (why.get(v.uri.path(), text::EXPLAIN, why.input(USER)))
-                    (answer)
-                }))
-            }
-            @if campaign.produced_at.is_some() { (v.card(text::GRANTS, grants)) }
-        },
-    ))
+            td { a href={ "/console/campaigns/" (run.id) } { time { (v.time(run.scheduled_at)) } } }
+            td { (status(v, run)) }
+            (number_cell(run.counts.completed)) (number_cell(run.counts.targets))
+            td { (v.if_any(run.pause_cause.message())) }
+        }
+    });
+    Ok(html! { (table) (v.next_page(&page.next_cursor)) })
+}
+
+fn revocation_table(v: &Visit, revocations: &[ListRevocation]) -> Markup {
+    let columns = &[
+        Times(text::WHEN),
+        Words(text::LIST),
+        Words(text::STATUS),
+        Words(text::WHY),
+        Words(text::WHO),
+    ];
+    v.table(columns, revocations, |revocation| html! {
+        td { time { (v.time(revocation.job.due_at)) } }
+        td { a href={ "/console/campaigns/lists/" (revocation.list_id) } { (revocation.list_name) } }
+        td { (v.badge(if revocation.job.ended_at.is_some() { Status::Revoked } else { Status::Revoking })) }
+        td { (revocation.reason) }
+        td { (revocation.actor) }
+    })
 }
 
 pub async fn progress(v: &Visit) -> Result<Markup> {
@@ -116,7 +187,9 @@ pub async fn progress(v: &Visit) -> Result<Markup> {
 fn counts(v: &Visit, campaign: &Campaign) -> Markup {
     let counts = campaign.counts;
     // An open tab must not keep the database awake for a campaign that is days away, or held.
-    let moving = campaign.is_moving() && campaign.scheduled_at - v.now < TimeDelta::minutes(5);
+    let is_near = campaign.scheduled_at - v.now < TimeDelta::minutes(5);
+    let moving = campaign.is_moving()
+        && (is_near || campaign.counts.pending > 0 && campaign.paused_runs == 0);
     let shares = [
         ("completed", counts.completed),
         ("revoked", counts.revoked),
@@ -149,15 +222,21 @@ fn actions(v: &Visit, campaign: &Campaign) -> Markup {
         matches!(campaign.status, Status::Revoking | Status::Revoked),
     );
     let at_once = |name, label: Text| v.form(name).post(label, Tone::Quiet, html! {});
-    let (dismiss, cancel, revoke) = (v.form("dismiss"), v.form("cancel"), v.form("revoke"));
+    let (dismiss, cancel, mut budget) = (v.form("dismiss"), v.form("cancel"), v.form("budget"));
+    budget.start_with(BUDGET, campaign.budget);
     let mut title = v.form("title");
     title.start_with(TITLE, campaign.title.as_ref());
     html! {
         div.actions {
-            @if campaign.status == Status::Reserved {
+            @if campaign.status == Status::Reserved && campaign.series_id.is_none() {
                 (v.button_link(text::EDIT, &format!("/console/campaigns/{}/edit", campaign.id)))
             } @else { (title.folded(text::CHANGE_THE_TITLE, text::SAVE, Tone::Primary, title.input(TITLE))) }
-            @if open && campaign.paused { (at_once("resume", text::RESUME)) } @else if open { (at_once("pause", text::PAUSE)) }
+            @if open && !revoking && campaign.series_id.is_none() {
+                (budget.folded(text::CHANGE_THE_BUDGET, text::SAVE, Tone::Primary, budget.input(BUDGET)))
+            }
+            (v.button_link(text::COPY, &format!("/console/campaigns/new?copy={}", campaign.id)))
+            @if open && (campaign.paused || campaign.paused_runs > 0) { (at_once("resume", text::RESUME)) }
+            @if open && !campaign.paused { (at_once("pause", text::PAUSE)) }
             @if campaign.counts.failed + campaign.failed_revocations > 0 { (at_once("retry", text::RETRY_THE_FAILURES)) }
             @if campaign.counts.failed > 0 {
                 @let warning = dismiss.hint(text::DISMISS_WARNING);
@@ -168,67 +247,10 @@ fn actions(v: &Visit, campaign: &Campaign) -> Markup {
                 (cancel.folded(text::CANCEL, text::CANCEL_THE_CAMPAIGN, Tone::Danger, warning))
             }
             @if !revoking && campaign.counts.completed > 0 {
-                @let users = words::counted(campaign.counts.completed, Unit::User);
-                (revoke.folded(text::REVOKE, text::REVOKE_THE_CAMPAIGN, Tone::Danger, html! {
-                    (revoke.hint(text::revoke_warning(users)))
-                    (revoke.input(REASON))
-                }))
+                (v.button_link(text::REVOKE, &format!("/console/campaigns/{}/revoke", campaign.id)))
             }
         }
     }
-}
-
-async fn grants(v: &Visit, campaign: &Campaign) -> Result<Markup> {
-    // Failures come first in the whole list, so they are what an operator sees without asking.
-    let chosen: Option<GrantStatus> = v.fields.exact_if_any("status")?;
-    v.log_paging("grants.read", campaign.id).await?;
-    let page = campaign::grants(v.db(), campaign.id, chosen, &v.paging()).await?;
-    let (id, status) = (campaign.id.to_string(), v.fields.text("status"));
-    let download = link("/download", &[("what", "grants"), ("id", &id), ("status", status)]);
-    let columns = &[
-        Words(text::USER),
-        Words(text::STATUS),
-        Times(text::ACCESS_BEFORE),
-        Times(text::ACCESS_AFTER),
-        Words(text::NOTE),
-    ];
-    Ok(html! {
-        nav.tabs {
-            a href=(v.uri.path()) aria-current=[chosen.is_none().then_some("page")] { (v.t(text::ALL)) }
-            @for &status in GrantStatus::VARIANTS {
-                a href={ "?status=" (status) } aria-current=[(chosen == Some(status)).then_some("page")] { (v.t(text::value(status))) }
-            }
-            a.end href=(download) { (v.t(text::DOWNLOAD)) }
-        }
-        (v.table(columns, &page.data, |grant| grant_cells(v, grant)))
-        (v.next_page(&page.next_cursor))
-    })
-}
-
-fn grant_cells(v: &Visit, grant: &Grant) -> Markup {
-    let note = grant.last_failed_message.as_ref().filter(|_| grant.gift_id.is_none());
-    html! {
-        td { (user_link(&grant.user_id)) }
-        td { (v.badge(grant.status)) }
-        td { time { (v.time(grant.before)) } }
-        td { time { (v.time(grant.after)) } }
-        td { @if let Some(note) = note { (v.t(text::value(note))) } }
-    }
-}
-
-pub async fn explanation(v: &Visit, id: CampaignId, user: &UserId) -> Result<Markup> {
-    Ok(match campaign::explain(v.db(), id, user).await? {
-        Explanation::NotATarget { reason, .. } => {
-            html! { p.notice.warn role="status" { (v.t(text::not_a_target(reason))) } }
-        }
-        Explanation::Target { grant, .. } => v.facts(&[
-            (text::USER, user_link(&grant.user_id)),
-            (text::STATUS, v.badge(grant.status)),
-            (text::ACCESS_BEFORE, v.zoned(v.time(grant.before))),
-            (text::ACCESS_AFTER, v.zoned(v.time(grant.after))),
-            (text::NOTE, plain(v.t(text::value(grant.last_failed_message.unwrap_or_default())))),
-        ]),
-    })
 }
 
 pub async fn act(v: &Visit) -> Result<Response> {
@@ -240,12 +262,22 @@ pub async fn act(v: &Visit) -> Result<Response> {
             campaign::edit(&v.jobs, &v.call(), id, edit).await?;
             return Ok(done(page));
         }
+        "budget" => {
+            let edit =
+                CampaignEdit { budget: Some(BUDGET.read(&v.fields)?), ..CampaignEdit::default() };
+            campaign::edit(&v.jobs, &v.call(), id, edit).await?;
+            return Ok(done(page));
+        }
+        "resume-job" => {
+            job::resume(&v.jobs, &v.call(), v.fields.exact("job")?).await?;
+            return Ok(done(page));
+        }
         "pause" => Action::Pause,
         "resume" => Action::Resume,
         "cancel" => Action::Cancel,
         "retry" => Action::Retry,
         "dismiss" => Action::Dismiss,
-        "revoke" => Action::Revoke(REASON.read(&v.fields)?),
+
         _ => return Err(Error::NotFound("page")),
     };
     campaign::act(&v.jobs, &v.call(), id, action).await?;

@@ -7,7 +7,7 @@ use perks_core::coupon::codes::{self, CodeStatus, CouponDetail};
 use perks_core::coupon::recall::{self, CodeRecallIn};
 use perks_core::{Result, words};
 
-use super::batch::recall_table;
+use super::recall::recall_table;
 
 use crate::controls::{Required, carried};
 use crate::forms::{REASON, Tone};

@@ -21,13 +21,18 @@ const PREFIX: Optional<String> = Optional::text("prefix", text::PREFIX);
 const PER_USER_LIMIT: Required<Cap> = Required::number("per_user_limit", text::CODES_FOR_ONE_USER);
 const CODE: Required<Code> = Required::text("code", text::THE_CODE);
 const CAP: Required<Cap> = Required::number("max_redemptions", text::HOW_MANY_CAN_USE_IT);
-const VALID_FROM: Optional<Moment> = Optional::date("valid_from", text::FIRST_DAY);
-const VALID_UNTIL: Optional<Moment> = Optional::date("valid_until", text::LAST_DAY);
+pub const VALID_FROM: Optional<Moment> = Optional::date("valid_from", text::FIRST_DAY);
+pub const VALID_UNTIL: Optional<Moment> = Optional::date("valid_until", text::LAST_DAY);
 
 const IS_SHARED: Choice<bool> = Choice {
     name: "kind",
     label: text::KIND,
     options: &[(false, "single", text::SINGLE_USE_CODES), (true, "shared", text::SHARED_CODE)],
+};
+pub const FOR_WHOM: Choice<bool> = Choice {
+    name: "only_new_users",
+    label: text::WHO_CAN_USE_THEM,
+    options: &[(false, "false", text::EVERYONE), (true, "true", text::ONLY_NEW_USERS)],
 };
 pub const FOR_PAYERS: Choice<bool> = Choice {
     name: "allow_subscribers",
@@ -69,6 +74,7 @@ pub async fn new(v: &Visit) -> Result<Markup> {
             (form.input(COUNT))
             (form.input(PREFIX))
             (form.input(PER_USER_LIMIT))
+            (form.hint(text::EMPTY_BATCH_HINT))
         }))
         (form.when(IS_SHARED, true, html! {
             (form.input(CODE))
@@ -82,6 +88,7 @@ pub async fn new(v: &Visit) -> Result<Markup> {
             (form.input(VALID_UNTIL))
         }
         div.row {
+            (form.choice(FOR_WHOM))
             (form.choice(FOR_PAYERS))
         }
     };
@@ -106,6 +113,7 @@ pub async fn issue(v: &Visit) -> Result<Response> {
         valid_until: VALID_UNTIL.read(fields)?,
         per_user_limit: None,
         allow_subscribers: Some(FOR_PAYERS.read(fields)?),
+        only_new_users: Some(FOR_WHOM.read(fields)?),
     };
     if is_shared {
         (input.code, input.max_redemptions) = (Some(CODE.read(fields)?), Some(CAP.read(fields)?));

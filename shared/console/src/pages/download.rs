@@ -60,6 +60,7 @@ async fn read_page(v: &Visit, paging: Paging) -> Result<Part> {
             campaign::grants(db, fields.exact("id")?, fields.exact_if_any("status")?, &paging)
                 .await?,
         ),
+        "list" => Part::of(v, campaign::lists::members(db, fields.exact("id")?, &paging).await?),
         "expiring" => Part::of(v, expiring::list(db, WITHIN_DAYS.read(fields)?, &paging).await?),
         "codes" => {
             let batch = batch::get(db, fields.exact("id")?).await?;

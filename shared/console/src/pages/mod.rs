@@ -1,17 +1,26 @@
 //! A module for each page, or for a few that belong together.
 
+mod audience;
 pub mod batch;
 pub mod billing;
 mod billing_settings;
 pub mod campaign;
 pub mod campaign_form;
+mod campaign_grants;
+mod campaign_preview;
+pub mod campaign_revoke;
 pub mod code;
 pub mod coupons;
 pub mod download;
 pub mod files;
+pub mod lists;
 pub mod migration;
 mod notices;
+pub mod offer;
+pub mod offers;
 pub mod overview;
+mod recall;
+pub mod results;
 pub mod settings;
 pub mod statement;
 pub mod user;

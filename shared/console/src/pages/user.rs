@@ -4,7 +4,7 @@ use axum::response::Response;
 use maud::{Markup, html};
 use perks_core::access::Tier;
 use perks_core::access::users::{self, Profile};
-use perks_core::gift::{self, GiftIn, Source};
+use perks_core::gift::{self, GiftIn};
 use perks_core::history::{self, Event, What};
 use perks_core::ids::CampaignId;
 use perks_core::page::Paging;
@@ -13,7 +13,7 @@ use perks_core::values::{Reason, UserId};
 use perks_core::{Result, campaign, describe, path_id, words};
 
 use super::billing;
-use super::campaign::explanation;
+use super::campaign_grants::explanation;
 use crate::charts;
 use crate::controls::{Required, hidden};
 use crate::fields::link;
@@ -112,7 +112,7 @@ async fn time_ahead(v: &Visit, profile: &Profile) -> Result<Vec<Stretch>> {
     let (mut ahead, mut reached) = (Vec::new(), v.now);
     for (gift, left) in gifts.into_iter().rev().filter(|(_, left)| left.seconds > 0) {
         ahead.extend(paid(reached, left.starts_at));
-        let class = if gift.source == Source::Coupon { "coupon" } else { "gift" };
+        let class = if gift.batch_id.is_some() { "coupon" } else { "gift" };
         let name = gift.name.unwrap_or_else(|| v.t(describe::source(gift.source)));
         ahead.push(Stretch { class, name, seconds: left.seconds, until: left.ends_at });
         reached = left.ends_at.unwrap_or(reached);
@@ -141,7 +141,8 @@ async fn access(v: &Visit, profile: &Profile) -> Result<Markup> {
         until => v.zoned(v.time(until)),
     };
     Ok(html! {
-        (v.facts(&[(text::WHY_THIS_TIER, plain(v.t(why))), (text::ACCESS_UNTIL, until), (text::NEXT_CHARGE, v.zoned(v.time(profile.status.next_charge_at)))]))
+        (v.facts(&[(text::WHY_THIS_TIER, plain(v.t(why))), (text::ACCESS_UNTIL, until), (text::NEXT_CHARGE, v.zoned(v.time(profile.status.next_charge_at))),
+            (text::BIRTHDAY, html! { @if let Some(birthday) = profile.birthday { (birthday) } })]))
         @if !ahead.is_empty() {
             (charts::strip(&ahead.iter().map(|stretch| (stretch.class, stretch.seconds)).collect::<Vec<_>>()))
             (v.table(&[Words(text::IN_TURN), Words(text::LEFT), Times(text::UNTIL)], &ahead, |stretch| html! {

@@ -126,8 +126,9 @@ impl Error {
 }
 
 /// Constraints that settle a race. The loser tries again, and then sees what the winner did.
-const RACED_FOR: [&str; 5] = [
+const RACED_FOR: [&str; 6] = [
     "within_cap",
+    "batches_offer_key_key",
     "idempotency_pkey",
     "users_id_key",
     "payments_pkey",

@@ -13,6 +13,8 @@ use crate::db::{Session, sql};
 use crate::{Result, page};
 
 const PAGE_TIME: Duration = Duration::from_secs(3);
+/// Leaves a slow range time to end before the request must.
+const REQUEST_TIME: Duration = Duration::from_secs(15);
 const PAGE_RANGES: usize = 40;
 
 /// A few tenths of a second's work, for users with a long history.
@@ -23,7 +25,7 @@ pub(crate) const USERS_PER_RANGE: i64 = 50_000;
 #[into_params(parameter_in = Query)]
 pub struct InPieces {
     /// Send `start`, and then each `next_cursor` until it is null. Only that last reply is complete.
-    /// Without a cursor the whole answer comes at once, which a very large database has no time for.
+    /// Without a cursor as much as possible comes at once, and a very large database has no time for it all.
     pub cursor: Option<String>,
 }
 
@@ -39,6 +41,15 @@ impl InPieces {
             Some("start") => (T::default(), Allowance::one_page()),
             Some(cursor) => (page::read_cursor(cursor)?, Allowance::one_page()),
         })
+    }
+
+    /// The same, for a reply that shows no figures until it has them all. It can be cut short even with no cursor.
+    pub(crate) fn resume_within_a_request<T: DeserializeOwned + Default>(
+        &self,
+    ) -> Result<(T, Allowance)> {
+        let one_request =
+            Allowance::Page { ends_at: Instant::now() + REQUEST_TIME, ranges_left: usize::MAX };
+        if self.cursor.is_none() { Ok((T::default(), one_request)) } else { self.resume() }
     }
 }
 

@@ -1,5 +1,6 @@
 //! The database session, errors, ids, values, time and limits.
 
+pub mod birthday;
 pub mod db;
 pub mod error;
 pub mod ids;
@@ -9,6 +10,7 @@ pub mod message;
 pub mod page;
 pub mod path_id;
 pub(crate) mod role;
+pub mod statistics;
 pub mod time;
 pub mod values;
 pub mod words;

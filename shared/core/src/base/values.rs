@@ -91,6 +91,32 @@ pub(crate) fn too_long(most: usize) -> Message {
     message!("too_long", "must be at most {most} bytes", most)
 }
 
+/// What the backend calls an offer: up to 64 letters from A to Z, digits, hyphens and underscores.
+#[derive(Clone, Debug, PartialEq, ToSql, FromSql, SerializeDisplay, DeserializeFromStr, ToSchema)]
+#[postgres(transparent)]
+#[schema(pattern = "^[A-Za-z0-9_-]{1,64}$", example = "invited-a-friend")]
+pub struct OfferKey(String);
+
+impl FromStr for OfferKey {
+    type Err = Message;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let is_plain =
+            text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
+        let key = (is_plain && (1..=64).contains(&text.len())).then(|| Self(text.to_owned()));
+        key.ok_or(message!(
+            "not_an_offer_key",
+            "must be up to 64 letters from A to Z, digits, hyphens and underscores"
+        ))
+    }
+}
+
+impl fmt::Display for OfferKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
 /// An ISO 4217 code, such as `USD`. It is read in either case and kept in capitals.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, ToSql, FromSql)]
 #[derive(SerializeDisplay, DeserializeFromStr, ToSchema)]
@@ -128,8 +154,12 @@ pub struct Whole<const MIN: i64, const MAX: i64>(i64);
 pub type Amount = Whole<1, { limits::AMOUNT }>;
 pub type AmountOrZero = Whole<0, { limits::AMOUNT }>;
 pub type SignedAmount = Whole<{ -limits::AMOUNT }, { limits::AMOUNT }>;
+/// In a reward's unit.
+pub type Budget = Whole<1, { limits::BALANCE }>;
 pub type Days = Whole<1, { limits::GIFT_DAYS }>;
 pub type GraceHours = Whole<0, { limits::GRACE_HOURS }>;
+/// A larger holdout would measure no better than its mirror image.
+pub type HoldoutPercent = Whole<1, 50>;
 pub type HoldMinutes = Whole<1, { limits::HOLD_MINUTES }>;
 pub type LeadDays = Whole<1, 365>;
 pub type Months = Whole<1, { limits::GIFT_MONTHS }>;
@@ -165,6 +195,15 @@ impl<const MIN: i64, const MAX: i64> TryFrom<i64> for Whole<MIN, MAX> {
     fn try_from(number: i64) -> Result<Self, Message> {
         if (MIN..=MAX).contains(&number) { Ok(Self(number)) } else { Err(Self::rule()) }
     }
+}
+
+/// What is stored was checked before it was written.
+impl<const MIN: i64, const MAX: i64> FromSql<'_> for Whole<MIN, MAX> {
+    fn from_sql(kind: &postgres_types::Type, raw: &[u8]) -> crate::db::record::Decoded<Self> {
+        i64::from_sql(kind, raw).map(Self)
+    }
+
+    postgres_types::accepts!(INT8);
 }
 
 impl<const MIN: i64, const MAX: i64> FromStr for Whole<MIN, MAX> {

@@ -27,7 +27,17 @@ pub fn money(minor_units: i64, currency: Option<&Currency>) -> String {
     }
 }
 
-#[derive(Clone, Copy, PartialEq, strum::Display, strum::VariantArray)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    serde::Serialize,
+    serde::Deserialize,
+    strum::Display,
+    strum::VariantArray
+)]
+#[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Unit {
     Hour,
@@ -40,14 +50,40 @@ pub enum Unit {
     Benefit,
 }
 
+/// With at most this many decimals, and none that are zero: 1,234.5.
+pub fn decimal(value: f64, decimals: usize) -> String {
+    let text = format!("{:.decimals$}", value.abs());
+    let (whole, fraction) = text.split_once('.').unwrap_or((&text, ""));
+    let (whole, fraction) =
+        (number(whole.parse().unwrap_or(i64::MAX)), fraction.trim_end_matches('0'));
+    let sign = if value < 0.0 && (whole != "0" || !fraction.is_empty()) { "-" } else { "" };
+    format!("{sign}{whole}{}{fraction}", if fraction.is_empty() { "" } else { "." })
+}
+
+/// An average of minor units, as people write it: 1234.5 in USD is "12.35 USD".
+pub fn average_money(minor_units: f64, currency: Option<&Currency>) -> String {
+    let Some(currency) = currency else { return decimal(minor_units, 1) };
+    let rounded = minor_units.round() as i64;
+    format!(
+        "{}{}",
+        if rounded < 0 { "-" } else { "" },
+        money(rounded.saturating_abs(), Some(currency))
+    )
+}
+
 /// "1 day", "30 days".
 pub fn counted(value: i64, unit: Unit) -> Message {
-    let count = number(value);
-    Message::new(
-        format!("count_{unit}"),
-        format!("{count} {unit}{}", if value == 1 { "" } else { "s" }),
-    )
-    .with("count", count)
+    with_unit(number(value), unit)
+}
+
+/// "1.5 days".
+pub fn measured(value: f64, unit: Unit) -> Message {
+    with_unit(decimal(value, 1), unit)
+}
+
+fn with_unit(count: String, unit: Unit) -> Message {
+    let english = format!("{count} {unit}{}", if count == "1" { "" } else { "s" });
+    Message::new(format!("count_{unit}"), english).with("count", count)
 }
 
 /// To the minute, in the business time zone; empty for none.

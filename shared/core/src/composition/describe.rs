@@ -4,43 +4,90 @@ use chrono_tz::Tz;
 
 use crate::access::PaidUntil;
 use crate::access::log::{Cause, SubscriptionChange as Change, SubscriptionEvent};
-use crate::campaign::Audience;
+use crate::campaign::{Audience, Base, BirthdayFilter, Every, Repeat, Window};
 use crate::gift::{Gift, Source};
 use crate::history::{Facts, What};
+use crate::ids::ListId;
 use crate::message;
 use crate::message::Message;
 use crate::points::set_aside::{Hold, Pending};
 use crate::points::{EntryKind, LedgerEntry, PointsSource};
 use crate::time::FOREVER;
-use crate::words::{Unit, bound, counted, money, span, time};
+use crate::words::{Unit, bound, counted, decimal, money, span, time};
 
-pub fn audience(audience: &Audience, zone: Tz) -> Message {
-    match audience {
-        Audience::Paid { paid_from, paid_through, min_total, currency } => {
-            let from = bound(paid_from.start(zone), zone, false);
-            let through = bound(paid_through.end(zone), zone, true);
-            match min_total.map(|total| money(total.get(), currency.as_ref())) {
-                Some(total) => message!(
-                    "audience_paid_at_least",
-                    "Paid at least {total} from {from} through {through}",
-                    total,
-                    from,
-                    through
-                ),
-                None => {
-                    message!("audience_paid", "Paid from {from} through {through}", from, through)
+pub fn audience(Audience { base, filters }: &Audience, zone: Tz) -> Message {
+    let paying = filters.paying.map(|paying| match paying {
+        true => message!("filter_paying", "paying now"),
+        false => message!("filter_not_paying", "not paying now"),
+    });
+    let birthday = filters.birthday.map(|birthday| match birthday {
+        BirthdayFilter::Today => message!("filter_birthday_today", "birthday on that day"),
+        BirthdayFilter::ThisMonth => message!("filter_birthday_month", "birthday in that month"),
+    });
+    let except =
+        filters.except_list_id.map(|ListId(id)| message!("filter_except", "not on list {id}", id));
+    [paying, birthday, except].into_iter().flatten().fold(audience_base(base, zone), and)
+}
+
+fn and(first: Message, second: Message) -> Message {
+    message!("and_also", "{first}; {second}", first, second)
+}
+
+fn audience_base(base: &Base, zone: Tz) -> Message {
+    match base {
+        Base::Everyone => message!("audience_everyone", "Everyone"),
+        Base::Paid { window, min_total, currency } => {
+            let when = match *window {
+                Window::Between(from, through) => {
+                    let (from, through) = (
+                        bound(from.start(zone), zone, false),
+                        bound(through.end(zone), zone, true),
+                    );
+                    message!("window_between", "from {from} through {through}", from, through)
                 }
+                Window::LastDays(days) => {
+                    let days = counted(days.get(), Unit::Day);
+                    message!("window_last_days", "in the last {days}", days)
+                }
+            };
+            match min_total.map(|total| money(total.get(), currency.as_ref())) {
+                Some(total) => {
+                    message!("audience_paid_at_least", "Paid at least {total} {when}", total, when)
+                }
+                None => message!("audience_paid", "Paid {when}", when),
             }
         }
-        Audience::List { list_id } => {
-            let id = list_id.0;
-            message!("audience_list", "Uploaded list {id}", id)
-        }
-        Audience::View { view } => {
+        &Base::List(ListId(id)) => message!("audience_list", "Uploaded list {id}", id),
+        Base::View(view) => {
             let view = &**view;
             message!("audience_view", "The view {view}", view)
         }
     }
+}
+
+pub fn repeat(repeat: Repeat, zone: Tz) -> Message {
+    let every = match repeat.every {
+        Every::Day => message!("every_day", "Every day"),
+        Every::Week => message!("every_week", "Every week"),
+        Every::Month => message!("every_month", "Every month"),
+        Every::Year => message!("every_year", "Every year"),
+    };
+    let until = repeat.until.map(|until| bound(until.end(zone), zone, true));
+    let until = until.map(|until| message!("repeat_until", "through {until}", until));
+    let days = repeat.once_per_user_days.map(|days| counted(days.get(), Unit::Day));
+    let once =
+        days.map(|days| message!("repeat_once_in", "each user at most once in {days}", days));
+    [until, once].into_iter().flatten().fold(every, and)
+}
+
+/// What a holdout of this size could show.
+pub fn detectable(effect: f64) -> Message {
+    let points = decimal(100.0 * effect, 1);
+    message!(
+        "detectable",
+        "It can show a change of {points} percentage points or more in how many users pay. A smaller one may go unnoticed.",
+        points
+    )
 }
 
 pub fn entry(entry: &LedgerEntry) -> Message {
@@ -65,6 +112,7 @@ pub fn source(source: Source) -> Message {
         Source::Campaign => message!("source_campaign", "Campaign"),
         Source::Support => message!("source_support", "Support gift"),
         Source::Coupon => message!("source_coupon", "Coupon"),
+        Source::Offer => message!("source_offer", "Offer"),
     }
 }
 
@@ -91,7 +139,12 @@ pub fn event(event: &What, zone: Tz) -> EventLine {
             Some(&facts.actor),
         ),
         What::Gift(gift) => {
-            let why = gift.name.as_ref().or(gift.reason.as_ref());
+            let claim = gift
+                .name
+                .as_ref()
+                .zip(gift.reference.as_ref())
+                .map(|(offer, reference)| format!("{offer}: {reference}"));
+            let why = claim.as_ref().or(gift.name.as_ref()).or(gift.reason.as_ref());
             line(source(gift.source), given(gift, zone), why, gift.actor.as_ref())
         }
         What::Revocation(gift) => {
@@ -177,7 +230,7 @@ pub fn points_source(source: PointsSource, name: Option<&str>) -> Message {
             let (id, name) = (id.0, name.unwrap_or_default());
             message!("source_named_campaign", "Campaign {id}: {name}", id, name)
         }
-        PointsSource::Coupons => message!("source_coupons", "Coupons"),
+        PointsSource::Coupons => message!("source_coupons", "Coupons and offers"),
         PointsSource::Staff => message!("source_staff", "Staff"),
         PointsSource::OldLedger => message!("source_old_ledger", "The old ledger"),
         PointsSource::Erasure => message!("source_erasure", "Erased users"),
@@ -207,6 +260,14 @@ fn given(gift: &Gift, zone: Tz) -> Message {
 }
 
 fn removed(Gift { revoked, reward, lot_id, .. }: &Gift) -> Message {
+    if reward.batch().is_some() {
+        let reward = *reward;
+        return message!(
+            "code_withdrawn",
+            "{reward}, which stopped working if it was unused",
+            reward
+        );
+    }
     let (points, seconds) = revoked
         .as_ref()
         .map_or((0, 0), |revoked| (revoked.removed_points, revoked.removed_seconds));

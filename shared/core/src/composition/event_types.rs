@@ -5,7 +5,7 @@ use utoipa::openapi::{ObjectBuilder, OneOfBuilder, Ref, RefOr, Schema, Type};
 use utoipa::{PartialSchema, ToSchema, schema};
 
 use crate::access::events::{AccessChanged, ChargeMoved};
-use crate::campaign::jobs::CampaignCompleted;
+use crate::campaign::CampaignCompleted;
 use crate::coupon::redeem::CouponRedeemed;
 use crate::erasure::UserErased;
 use crate::event::EventType;

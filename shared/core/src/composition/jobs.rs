@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use futures_util::FutureExt;
 
-use crate::campaign::jobs::{GrantCampaign, RevokeCampaign};
+use crate::campaign::{GrantCampaign, RepeatCampaign, RevokeCampaign};
 use crate::connector::{self, Defer};
 use crate::coupon::recall::Recall;
 use crate::job::{Dispatch, Hint, Registry, register};
@@ -29,7 +29,11 @@ impl Jobs {
         Self::with_registry(
             db,
             dispatch,
-            Registry { kinds, other_work: |jobs, hint| other_work(jobs, hint).boxed() },
+            Registry {
+                kinds,
+                timers: vec![Box::new(RepeatCampaign)],
+                other_work: |jobs, hint| other_work(jobs, hint).boxed(),
+            },
         )
     }
 }

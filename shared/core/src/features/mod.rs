@@ -6,4 +6,5 @@ pub mod connector;
 pub mod coupon;
 pub mod ledger_migration;
 pub mod notice;
+pub mod results;
 pub mod webhook;

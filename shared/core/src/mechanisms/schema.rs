@@ -28,6 +28,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../../../../migrations/0014_holds_books_and_merges.sql"),
     include_str!("../../../../migrations/0015_lots_by_expiry.sql"),
     include_str!("../../../../migrations/0016_erasure.sql"),
+    include_str!("../../../../migrations/0017_repeats_offers_and_holdouts.sql"),
 ];
 
 /// How long a migration goes on trying while other transactions hold its tables.

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use chrono::{DateTime, NaiveDate, NaiveDateTime, TimeZone};
 use chrono_tz::Tz;
+use perks_core::birthday::Birthday;
 use perks_core::message;
 use perks_core::message::Message;
 use perks_core::time::Moment;
@@ -64,6 +65,33 @@ pub fn time(cell: &str, format: Option<&str>, zone: Option<Tz>) -> Parsed<Moment
         } else {
             Err(problem)
         }
+    })
+}
+
+/// A date, or a month and a day. The day is the one that is written, whatever time and zone follow it.
+pub fn birthday(cell: &str, format: Option<&str>) -> Parsed<Birthday> {
+    let without_time = || pattern!(r"[T ]+[0-9]{1,2}:[0-9]{2}.*").replace(cell, "");
+    match month_and_day(cell, format)
+        .map_or_else(|| time(&without_time(), format, None), |day| Ok(Moment::Day(day)))
+    {
+        Ok(Moment::Day(day)) => Ok(day.into()),
+        Err(problem) if problem.key == "ambiguous_date" => Err(problem),
+        _ => cell.parse(),
+    }
+}
+
+/// In a leap year. A spreadsheet saves a date that was typed without its year as 15-Mar, or as 03월 15일.
+fn month_and_day(cell: &str, format: Option<&str>) -> Option<NaiveDate> {
+    let numbers: &[&str] = match format {
+        Some(format) if format.find("%d") < format.find("%m") => {
+            &["%d/%m", "%d-%m", "%d.%m", "%d.%m."]
+        }
+        Some(_) => &["%m/%d", "%m-%d"],
+        None => &[],
+    };
+    let mut formats = numbers.iter().chain(&["%d-%B", "%d %B", "%B %d", "%m월 %d일"]);
+    formats.find_map(|format| {
+        NaiveDate::parse_from_str(&format!("2000 {cell}"), &format!("%Y {format}")).ok()
     })
 }
 

@@ -216,3 +216,31 @@ action_points_release = Released a hold
 action_points_confirm = Confirmed an order
 action_user_merge = Merged two users
 action_user_erase = Erased a user
+
+## Audiences, repeats, offers and results
+
+value_repeating = Repeating
+value_run_paused = A run is paused
+value_open = Open
+value_stopped = Stopped
+value_ended = Ended
+value_budget_spent = Budget spent
+value_holdout = Held out, to measure the effect
+value_reached_recently = Another run reached them too recently
+field_budget = Budget
+field_holdout_percent = Holdout
+field_once_per_user_days = Days between gifts
+field_paid_within_days = Days
+field_until = Last day
+field_repeat = Repeat
+field_repeat_until = Last day
+field_reward = Reward
+field_reward_code_from_batch = Batch
+field_code_from_batch = Batch
+field_audience_except_list_id = List to leave out
+field_list_id = List
+field_key = Key
+action_offer_create = Created an offer
+action_offer_edit = Edited an offer
+action_user_claim = Claimed an offer
+action_list_read = Read a list

@@ -15,6 +15,7 @@ pub(crate) enum LockSpace {
     ProviderObject,
     /// Exclusive for a merge or an erasure, and shared by work that must know whose an id is until it commits.
     Identities,
+    Budget,
 }
 
 impl LockSpace {

@@ -24,9 +24,35 @@ WHERE gifts.reward <> campaigns.reward OR given_at < due_at;
 
 -- check users: a revoked campaign has no grant left standing
 SELECT 'gift ' || user_key || '-' || number
-FROM gifts JOIN perks.campaigns ON campaigns.id = campaign_id JOIN perks.jobs ON jobs.id = revoke_job_id
+FROM gifts JOIN perks.campaigns ON campaigns.id = campaign_id JOIN perks.jobs
+    ON jobs.id = coalesce(revoke_job_id, (SELECT revoke_job_id FROM perks.campaigns AS series WHERE series.id = campaigns.series_id))
 WHERE state = 'done'
   AND NOT EXISTS (SELECT FROM revocations WHERE revocations.user_key = gifts.user_key AND gift_number = number);
+
+-- check jobs: a campaign has given no more than its budget
+SELECT 'campaign ' || id FROM perks.campaigns
+WHERE job_id BETWEEN $1 AND $2 AND budget < (
+    SELECT sum(done_count * perks.reward_size(parts.reward))
+    FROM perks.campaign_parts AS parts JOIN perks.chunks USING (job_id) WHERE whole_id = campaigns.id
+);
+
+-- check users: a campaign with a holdout holds out exactly those whom its draw chose
+SELECT 'campaign ' || campaign_id || ', user key ' || user_key
+FROM perks.reached JOIN perks.campaigns ON campaigns.id = campaign_id
+WHERE user_key BETWEEN $1 AND $2
+    AND is_held_out <> perks.is_held_out(user_key, coalesce(series_id, id), coalesce(holdout_percent, 0));
+
+-- check users: two runs that reached one user are at least once_per_user_days apart
+SELECT 'campaign ' || id || ', user key ' || user_key
+FROM (
+    SELECT user_key, campaigns.id, due - lag(due) OVER by_user AS gap,
+        least(once_per_user_days, lag(once_per_user_days) OVER by_user) AS days
+    FROM perks.reached JOIN perks.campaigns ON campaigns.id = campaign_id JOIN perks.jobs ON jobs.id = job_id,
+        LATERAL (SELECT due_at AT TIME ZONE time_zone FROM perks.settings WHERE only_row) AS local (due)
+    WHERE user_key BETWEEN $1 AND $2 AND once_per_user_days IS NOT NULL AND revoke_job_id IS NULL
+    WINDOW by_user AS (PARTITION BY user_key, series_id ORDER BY due)
+) AS runs
+WHERE gap < days * interval '1 day';
 
 -- check lists: a sealed list has as many members as it says
 SELECT 'list ' || id

@@ -19,7 +19,25 @@ WHERE redeemed IS DISTINCT FROM gifts;
 SELECT 'user key ' || user_key || ' in batch ' || batch_id
 FROM gifts JOIN perks.batches ON batches.id = batch_id
 GROUP BY user_key, batch_id, per_user_limit
-HAVING count(*) > per_user_limit OR bool_or(gifts.reward <> batches.reward);
+HAVING count(*) FILTER (WHERE (SELECT owner_key FROM perks.coupons WHERE batch_id = gifts.batch_id AND serial = gifts.serial) IS NULL) > per_user_limit
+    OR bool_or(gifts.reward <> batches.reward);
+
+-- check batches: an offer has given no more than its budget
+SELECT 'offer ' || offer_key FROM perks.offers WHERE id BETWEEN $1 AND $2 AND claims * perks.reward_size(reward) > budget;
+
+-- check users: a code that was given belongs to its recipient
+SELECT 'gift ' || user_key || '-' || number
+FROM gifts
+WHERE reward ? 'code_from_batch' AND coalesce(carried_key, user_key) IS DISTINCT FROM (
+    SELECT owner_key FROM perks.coupons WHERE batch_id = (reward ->> 'code_from_batch')::bigint AND serial = code_serial
+);
+
+-- check users: a code that was given was redeemed by nobody else
+SELECT 'gift ' || user_key || '-' || number
+FROM gifts, LATERAL (SELECT owner_key FROM perks.coupons WHERE batch_id = gifts.batch_id AND serial = gifts.serial OFFSET 0) AS code
+WHERE batch_id IS NOT NULL AND owner_key IS NOT NULL
+    AND coalesce((SELECT current_key FROM perks.merges WHERE user_key = owner_key), owner_key)
+        <> coalesce((SELECT current_key FROM perks.merges WHERE user_key = gifts.user_key), user_key);
 
 -- check batches: a batch's disabled and revoked serials are those of its recalls
 SELECT 'batch ' || batches.id

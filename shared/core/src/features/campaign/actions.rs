@@ -2,17 +2,15 @@
 
 use serde_json::json;
 
-use super::jobs::{GrantCampaign, RevokeCampaign};
-use super::{Campaign, Refusal, record};
+use super::{Campaign, GrantCampaign, Refusal, RepeatCampaign, RevokeCampaign, record, repeat};
 use crate::call::Outcome;
 use crate::db::{Session, sql};
 use crate::ids::CampaignId;
 use crate::job::control::{self, Retry};
 use crate::job::{Job, JobKind, State};
-use crate::values::Note;
 use crate::{Call, Error, Jobs, Result, admin_log};
 
-#[derive(Clone, Debug, PartialEq, strum::IntoStaticStr)]
+#[derive(Clone, Copy, Debug, PartialEq, strum::Display)]
 #[strum(serialize_all = "snake_case")]
 pub enum Action {
     Pause,
@@ -23,11 +21,10 @@ pub enum Action {
     Retry,
     /// Gives up on the failed users.
     Dismiss,
-    /// Cancels, and takes back whatever is unused.
-    Revoke(Note),
 }
 
-/// Once this returns, no chunk that began before it is still being granted.
+/// On a repeating campaign it acts on the unfinished runs too. Once it returns, no chunk that began before it is
+/// still being granted.
 pub async fn act(
     jobs: &Jobs,
     call: &Call,
@@ -35,87 +32,74 @@ pub async fn act(
     action: Action,
 ) -> Result<Outcome<Campaign>> {
     jobs.once(call, jobs.db.begin(), async |tx| {
-        let job = lock_current_job(tx, id).await?;
-        let revoking = job.is::<RevokeCampaign>();
-
-        let to_run = match &action {
-            Action::Revoke(_) if revoking => None,
-            Action::Revoke(reason) => Some(start_revoking(tx, call, id, &job, reason).await?),
-            Action::Cancel | Action::Dismiss if revoking && !job.has_ended() => {
-                return Err(Refusal::CampaignRevoking.into());
-            }
-            Action::Cancel if job.state == State::Cancelled => None,
-            Action::Retry | Action::Dismiss if job.state == State::Done => None,
-            _ if job.has_ended() => return Err(Refusal::CampaignEnded.into()),
-            Action::Pause if job.paused => None,
-            Action::Pause => {
-                tx.defer(control::pause(job.id, None));
-                None
-            }
-            Action::Resume => {
-                tx.defer(control::resume(job.id));
-                Some(job)
-            }
-            Action::Cancel => {
-                control::cancel(tx, job.id);
-                None
-            }
-            Action::Retry => {
-                tx.defer(control::retry_failures(job.id, Retry::All));
-                Some(job).filter(|job| !job.paused)
-            }
-            Action::Dismiss => {
-                tx.defer(control::dismiss_failures(job.id));
-                if !tx.query(control::complete(job.id, GrantCampaign::SPEC)).await?.is_empty() {
-                    GrantCampaign::on_completion(tx, job.id).await?;
-                }
-                None
-            }
-        };
-
-        let detail = if let Action::Revoke(reason) = &action {
-            json!({ "reason": reason })
-        } else {
-            json!({})
-        };
-        tx.defer(admin_log::entry(
-            call,
-            &format!("campaign.{}", <&str>::from(&action)),
-            id,
-            &detail,
-        ));
-        let campaign = record::read(tx, id).await?;
-        Ok((campaign, to_run))
+        let (own, mut steered) = lock_jobs(tx, id).await?;
+        // Lifting a pause of the whole campaign must not also accept a run that is over its limit.
+        steered
+            .retain(|run| !(action == Action::Resume && own.paused && run.pause_reason.is_some()));
+        if steered.is_empty() || !own.has_ended() {
+            steered.push(own);
+        }
+        let mut to_run = Vec::new();
+        for job in steered {
+            to_run.extend(steer(tx, job, action).await?);
+        }
+        tx.defer(admin_log::entry(call, &format!("campaign.{action}"), id, &json!({})));
+        Ok((record::read(tx, id).await?, to_run))
     })
     .await
 }
 
-/// Locks the campaign, and then the job that revokes it or else the one that grants it.
-pub(super) async fn lock_current_job(tx: &mut Session, id: CampaignId) -> Result<Job> {
-    let current = sql!(
-        "SELECT coalesce(revoke_job_id, job_id) FROM perks.campaigns WHERE id = $1 FOR NO KEY UPDATE",
-        id,
-    );
-    let job_id = tx.query(current).await?.optional_value()?.ok_or(Error::NotFound("campaign"))?;
-    control::lock(tx, job_id).await
+/// Returns the job if it now has something to do.
+async fn steer(tx: &mut Session, mut job: Job, action: Action) -> Result<Option<Job>> {
+    match action {
+        Action::Cancel | Action::Dismiss if job.is::<RevokeCampaign>() && !job.has_ended() => {
+            return Err(Refusal::CampaignRevoking.into());
+        }
+        Action::Cancel if job.state == State::Cancelled => {}
+        Action::Retry | Action::Dismiss if job.state == State::Done => {}
+        _ if job.has_ended() => return Err(Refusal::CampaignEnded.into()),
+        Action::Pause if job.paused => {}
+        Action::Pause => tx.defer(control::pause(job.id, None)),
+        Action::Resume => {
+            tx.defer(control::resume(job.id));
+            // The runs that fell in a pause were not wanted, and so are not made up.
+            if job.kind.0 == RepeatCampaign::SPEC.name && job.paused && job.due_at < job.now {
+                let next = repeat::next_run(tx, job.id, job.now).await?;
+                control::set_timer(tx, &job, next);
+                job.due_at = next.unwrap_or(job.due_at);
+            }
+            return Ok(Some(job));
+        }
+        Action::Cancel => control::cancel(tx, job.id),
+        Action::Retry => {
+            tx.defer(control::retry_failures(job.id, Retry::All));
+            return Ok(Some(job).filter(|job| !job.paused));
+        }
+        Action::Dismiss => {
+            tx.defer(control::dismiss_failures(job.id));
+            if !tx.query(control::complete(job.id, GrantCampaign::SPEC)).await?.is_empty() {
+                GrantCampaign::on_completion(tx, job.id).await?;
+            }
+        }
+    }
+    Ok(None)
 }
 
-async fn start_revoking(
-    tx: &mut Session,
-    call: &Call,
-    id: CampaignId,
-    granting: &Job,
-    reason: &Note,
-) -> Result<Job> {
-    control::cancel(tx, granting.id);
-    let job = control::create::<RevokeCampaign>(tx, None).await?;
-    tx.defer(sql!(
-        "UPDATE perks.campaigns SET revoke_job_id = $2, revoked_by = $3, revoke_reason = $4
-         WHERE id = $1",
+/// Locks the campaign. Then it locks and returns the job that revokes it or else its own, and those of its unfinished runs.
+pub(super) async fn lock_jobs(tx: &mut Session, id: CampaignId) -> Result<(Job, Vec<Job>)> {
+    let current = sql!(
+        "SELECT coalesce(revoke_job_id, job_id) FROM perks.campaigns WHERE id = $1 FOR NO KEY UPDATE",
+        id
+    );
+    let own = tx.query(current).await?.optional_value()?.ok_or(Error::NotFound("campaign"))?;
+    let (own, mut runs) = (control::lock(tx, own).await?, Vec::new());
+    let unfinished = sql!(
+        "SELECT job_id FROM perks.campaigns
+        WHERE series_id = $1 AND (SELECT ended_at FROM perks.jobs WHERE id = job_id) IS NULL ORDER BY id FOR NO KEY UPDATE",
         id,
-        job.id,
-        call.actor.clone(),
-        reason.clone(),
-    ));
-    Ok(job)
+    );
+    for run in tx.query(unfinished).await?.values()? {
+        runs.extend(Some(control::lock(tx, run).await?).filter(|run| !run.has_ended()));
+    }
+    Ok((own, runs))
 }

@@ -5,7 +5,7 @@ use postgres_from_row::FromRow;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Campaign, Status, record};
+use super::{Campaign, Refusal, Status, record};
 use crate::db::{Rows, Session, sql};
 use crate::gift::GiftId;
 use crate::ids::{CampaignId, UserKey};
@@ -56,6 +56,9 @@ pub async fn grants(
 ) -> Result<Page<Grant>> {
     let mut tx = db.begin();
     let campaign = record::read(&mut tx, id).await?;
+    if campaign.repeat.is_some() {
+        return Err(Refusal::CampaignRepeats.into());
+    }
     let (mut found, start) = match paging.after()?.unwrap_or(Position::SetAside(String::new())) {
         Position::InChunk(number, key) => (Vec::new(), (number, key)),
         Position::SetAside(after) => {

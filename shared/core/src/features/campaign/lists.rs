@@ -12,7 +12,7 @@ use crate::db::{Session, sql};
 use crate::ids::ListId;
 use crate::page::{Page, Paging};
 use crate::values::{Imported, Name, Piece, UserId};
-use crate::{Call, Db, Error, Result, admin_log};
+use crate::{Call, Db, Error, Result, admin_log, message};
 
 #[derive(Debug, FromRow, Serialize, Deserialize, ToSchema)]
 pub struct List {
@@ -37,6 +37,15 @@ pub struct ListIn {
 #[serde(deny_unknown_fields)]
 pub struct MemberRow {
     pub user_id: UserId,
+}
+
+#[derive(Debug, FromRow, Serialize, Deserialize, ToSchema)]
+#[schema(as = ListMember)]
+pub struct Member {
+    pub user_id: UserId,
+    /// Whether Perks has such a user now.
+    pub known: bool,
+    pub label: Option<String>,
 }
 
 pub async fn create(db: &Db, call: &Call, input: ListIn) -> Result<Outcome<List>> {
@@ -94,6 +103,35 @@ pub async fn get(db: &Db, id: ListId) -> Result<List> {
 /// Newest first.
 pub async fn list(db: &Db, paging: &Paging) -> Result<Page<List>> {
     paging.newest_first(db, "lists", |list: &List| list.id.0).await
+}
+
+/// In the order of their ids.
+pub async fn members(db: &Db, id: ListId, paging: &Paging) -> Result<Page<Member>> {
+    get(db, id).await?;
+    let members = sql!(
+        "SELECT user_id, users.key IS NOT NULL AS known, label
+        FROM (SELECT user_id FROM perks.list_members WHERE list_id = $1 AND user_id > $2 ORDER BY user_id LIMIT $3) AS page
+        LEFT JOIN LATERAL (SELECT key, label FROM perks.users WHERE id = perks.current_id(user_id) OFFSET 0) AS users ON true
+        ORDER BY user_id",
+        id,
+        paging.after()?.map_or_else(String::new, |id: UserId| id.to_string()),
+        paging.fetch(),
+    );
+    Ok(paging
+        .page(db.begin().query(members).await?.all()?, |member: &Member| member.user_id.clone()))
+}
+
+pub(super) async fn check_is_sealed(tx: &mut Session, id: ListId, field: &str) -> Result<()> {
+    let problem = match tx
+        .query(sql!("SELECT sealed FROM perks.lists WHERE id = $1", id))
+        .await?
+        .optional_value()?
+    {
+        Some(true) => return Ok(()),
+        Some(false) => message!("list_unsealed", "the upload of this list has not finished"),
+        None => Error::NotFound("list").message(),
+    };
+    Err(Error::invalid(field, problem))
 }
 
 /// Returns how many were new.

@@ -1,4 +1,4 @@
-//! Registering a campaign, and editing it.
+//! Registering a campaign, copying it, and editing it.
 
 use std::fmt;
 use std::str::FromStr;
@@ -8,20 +8,22 @@ use serde::{Deserialize, Serialize};
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 use utoipa::ToSchema;
 
-use super::actions::lock_current_job;
-use super::jobs::GrantCampaign;
-use super::{Audience, Campaign, Refusal, Status, record};
+use super::actions::lock_jobs;
+use super::audience::Due;
+use super::{
+    Audience, Campaign, GrantCampaign, Refusal, Repeat, RepeatCampaign, Status, budget, record,
+};
 use crate::call::Outcome;
-use crate::db::sql;
+use crate::coupon::given;
+use crate::db::{Session, sql};
 use crate::gift::Reward;
 use crate::ids::CampaignId;
-use crate::job::{Job, control};
-use crate::message;
+use crate::job::{Job, JobKind, control};
 use crate::message::Message;
 use crate::settings::Clock;
 use crate::time::{Moment, Time};
-use crate::values::{Amount, Name, Note};
-use crate::{Call, Error, Jobs, Result, admin_log};
+use crate::values::{Amount, Budget, HoldoutPercent, Name, Note};
+use crate::{Call, Error, Jobs, Result, admin_log, message};
 
 /// A future time, or `"now"`.
 #[derive(Clone, Copy, Debug, SerializeDisplay, DeserializeFromStr)]
@@ -32,7 +34,7 @@ pub enum Start {
 
 impl Start {
     /// A time in the past is refused: it is more likely a mistyped year than a wish to start at once.
-    fn resolve(self, clock: &Clock) -> Result<Time> {
+    pub(super) fn resolve(self, clock: &Clock) -> Result<Time> {
         match self {
             Self::Now => Ok(clock.now),
             Self::At(moment) => {
@@ -79,16 +81,22 @@ pub struct CampaignIn {
     pub scheduled_at: Start,
     /// A larger audience pauses the campaign before any grant.
     pub max_targets: Option<Amount>,
+    /// Run at `scheduled_at`, and then again and again.
+    pub repeat: Option<Repeat>,
+    /// The most that it gives in all, in the reward's unit. A run that does not fit pauses before any grant.
+    pub budget: Option<Budget>,
+    /// This share of the audience gets nothing, so that the results can show what the gift changed.
+    pub holdout_percent: Option<HoldoutPercent>,
 }
 
 /// An absent field is unchanged, and null clears an optional one.
 #[serde_with::apply(Option<Option> => #[serde(default, with = "serde_with::rust::double_option")])]
 #[serde_with::skip_serializing_none]
-#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct CampaignEdit {
     pub name: Option<Name>,
-    /// This alone can also be changed after the campaign has started.
+    /// The title and the budget can also be changed after the campaign has started.
     #[schema(value_type = Option<Name>)]
     pub title: Option<Option<Name>>,
     #[schema(value_type = Option<Note>)]
@@ -99,52 +107,145 @@ pub struct CampaignEdit {
     pub scheduled_at: Option<Start>,
     #[schema(value_type = Option<Amount>)]
     pub max_targets: Option<Option<Amount>>,
+    /// A campaign that repeats cannot become one that does not, nor the other way round. Copy it instead.
+    #[schema(value_type = Option<Repeat>)]
+    pub repeat: Option<Option<Repeat>>,
+    #[schema(value_type = Option<Budget>)]
+    pub budget: Option<Option<Budget>>,
+    #[schema(value_type = Option<HoldoutPercent>)]
+    pub holdout_percent: Option<Option<HoldoutPercent>>,
 }
 
 impl CampaignEdit {
-    fn changes_only_the_title(&self) -> bool {
-        matches!(
-            self,
-            Self {
-                title: Some(_),
-                name: None,
-                description: None,
-                audience: None,
-                reward: None,
-                scheduled_at: None,
-                max_targets: None
-            }
-        )
+    fn changes_the_plan(&self) -> bool {
+        let rest = Self { title: None, budget: None, ..self.clone() };
+        serde_json::json!(rest) != serde_json::json!({})
+    }
+
+    fn applied_to(self, stored: Campaign) -> CampaignIn {
+        CampaignIn {
+            name: self.name.unwrap_or(stored.name),
+            title: self.title.unwrap_or(stored.title),
+            description: self.description.unwrap_or(stored.description),
+            audience: self.audience.unwrap_or(stored.audience),
+            reward: self.reward.unwrap_or(stored.reward),
+            scheduled_at: self
+                .scheduled_at
+                .unwrap_or(Start::At(Moment::Instant(stored.scheduled_at))),
+            max_targets: self.max_targets.unwrap_or(stored.max_targets),
+            repeat: self.repeat.unwrap_or(stored.repeat),
+            budget: self.budget.unwrap_or(stored.budget),
+            holdout_percent: self.holdout_percent.unwrap_or(stored.holdout_percent),
+        }
+    }
+}
+
+impl From<CampaignIn> for CampaignEdit {
+    fn from(plan: CampaignIn) -> Self {
+        Self {
+            name: Some(plan.name),
+            title: Some(plan.title),
+            description: Some(plan.description),
+            audience: Some(plan.audience),
+            reward: Some(plan.reward),
+            scheduled_at: Some(plan.scheduled_at),
+            max_targets: Some(plan.max_targets),
+            repeat: Some(plan.repeat),
+            budget: Some(plan.budget),
+            holdout_percent: Some(plan.holdout_percent),
+        }
+    }
+}
+
+impl CampaignIn {
+    /// Checks what it names, and fixes its times.
+    async fn checked(self, tx: &mut Session, due: Due) -> Result<Self> {
+        if let Some(batch) = self.reward.batch() {
+            given::check_can_give(tx, batch, due.at).await?;
+        }
+        let repeat = self.repeat.map(|repeat| repeat.checked(due.at, due.zone)).transpose()?;
+        Ok(Self { audience: self.audience.checked(tx, due).await?, repeat, ..self })
+    }
+
+    /// Runs share one budget and one holdout, so those that have run must stay comparable with the rest.
+    fn check_against(&self, stored: &Campaign) -> Result<()> {
+        let field = if self.repeat.is_some() != stored.repeat.is_some() {
+            let problem = message!(
+                "repeat_is_fixed",
+                "cannot be added or removed; copy the campaign instead"
+            );
+            return Err(Error::invalid("repeat", problem));
+        } else if stored.runs > 0 && self.reward.unit() != stored.reward.unit() {
+            "reward"
+        } else if stored.runs > 0 && self.holdout_percent != stored.holdout_percent {
+            "holdout_percent"
+        } else {
+            return Ok(());
+        };
+        Err(Error::invalid(
+            field,
+            message!(
+                "fixed_by_a_run",
+                "cannot be changed like that once there is a run; copy the campaign instead"
+            ),
+        ))
     }
 }
 
 pub async fn create(jobs: &Jobs, call: &Call, input: CampaignIn) -> Result<Outcome<Campaign>> {
+    jobs.once(call, jobs.db.begin(), async |tx| register(tx, call, input).await).await
+}
+
+/// Registers a new campaign that differs from this one only by the changes, which must give its start.
+pub async fn copy(
+    jobs: &Jobs,
+    call: &Call,
+    id: CampaignId,
+    changes: CampaignEdit,
+) -> Result<Outcome<Campaign>> {
+    changes
+        .scheduled_at
+        .ok_or_else(|| Error::invalid("scheduled_at", message!("is_required", "is required")))?;
     jobs.once(call, jobs.db.begin(), async |tx| {
+        let plan = changes.applied_to(record::read(tx, id).await?);
+        register(tx, call, plan).await
+    })
+    .await
+}
+
+async fn register(
+    tx: &mut Session,
+    call: &Call,
+    input: CampaignIn,
+) -> Result<(Campaign, Option<Job>)> {
     let clock: Clock = tx.query(Clock::read()).await?.one()?;
     let due_at = input.scheduled_at.resolve(&clock)?;
-    let audience = input.audience.clone().checked(tx, &clock).await?;
-    let max_targets = input.max_targets.map(Amount::get).or(clock.settings.default_max_targets);
-
-    let job = Job { max_targets, ..control::create::<GrantCampaign>(tx, Some(due_at)).await? };
+    let plan = input.clone().checked(tx, Due { at: due_at, zone: clock.zone() }).await?;
+    let kind = if plan.repeat.is_some() { RepeatCampaign::SPEC } else { GrantCampaign::SPEC };
+    let max_targets = plan.max_targets.map(Amount::get).or(clock.settings.default_max_targets);
+    let job = Job { max_targets, ..control::create_as(tx, kind, Some(due_at)).await? };
     tx.defer(control::replan(&job));
     let insert = sql!(
-        "INSERT INTO perks.campaigns (name, title, description, audience, reward, job_id, created_by)
-         VALUES ($1, $2, $3, $4, $5, $6, $7) RETURNING id",
-        input.name.clone(),
-        input.title.clone(),
-        input.description.clone(),
-        Json(audience),
-        Json(input.reward),
+        "INSERT INTO perks.campaigns (name, title, description, audience, reward, repeat, repeat_from, budget, holdout_percent, job_id, created_by)
+        VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11) RETURNING id",
+        plan.name,
+        plan.title,
+        plan.description,
+        Json(plan.audience),
+        Json(plan.reward),
+        plan.repeat.map(Json),
+        plan.repeat.map(|_| due_at),
+        plan.budget.map(Budget::get),
+        plan.holdout_percent.map(HoldoutPercent::get),
         job.id,
         call.actor.clone(),
     );
     let id: CampaignId = tx.query(insert).await?.value()?;
     tx.defer(admin_log::entry(call, "campaign.create", id, &input));
-    let campaign = record::read(tx, id).await?;
-    Ok((campaign, Some(job)))
-}).await
+    Ok((record::read(tx, id).await?, Some(job)))
 }
 
+/// An edit of a repeating campaign applies to the runs that are still to come. Its title applies to them all.
 pub async fn edit(
     jobs: &Jobs,
     call: &Call,
@@ -152,40 +253,58 @@ pub async fn edit(
     edit: CampaignEdit,
 ) -> Result<Outcome<Campaign>> {
     jobs.once(call, jobs.db.begin(), async |tx| {
-        let job = lock_current_job(tx, id).await?;
-        tx.defer(admin_log::entry(call, "campaign.edit", id, &edit));
-        if let Some(title) = edit.title.clone() {
-            tx.defer(sql!("UPDATE perks.campaigns SET title = $2 WHERE id = $1", id, title));
-        }
+        let (job, _) = lock_jobs(tx, id).await?;
         let stored = record::read(tx, id).await?;
-        if edit.changes_only_the_title() {
-            return Ok((stored, None));
-        } else if stored.status != Status::Reserved {
+        let is_a_run = stored.series_id.is_some();
+        if is_a_run && edit.budget.is_some()
+            || edit.changes_the_plan() && (is_a_run || stored.status != Status::Reserved)
+        {
             return Err(Refusal::CampaignStarted.into());
         }
-        let clock: Clock = tx.query(Clock::read()).await?.one()?;
-
-        let audience = match edit.audience {
-            Some(audience) => audience.checked(tx, &clock).await?,
-            None => stored.audience,
-        };
-        tx.defer(sql!(
-            "UPDATE perks.campaigns SET name = $2, description = $3, audience = $4, reward = $5
-         WHERE id = $1",
-            id,
-            edit.name.map_or(stored.name, |name| name.to_string()),
-            edit.description.map_or(stored.description, |new| new.map(|text| text.to_string())),
-            Json(audience),
-            Json(edit.reward.unwrap_or(stored.reward)),
-        ));
-        let job = Job {
-            due_at: edit.scheduled_at.map_or(Ok(job.due_at), |start| start.resolve(&clock))?,
-            max_targets: edit.max_targets.map_or(job.max_targets, |new| new.map(Amount::get)),
-            ..job
-        };
-        tx.defer(control::replan(&job));
-        let campaign = record::read(tx, id).await?;
-        Ok((campaign, Some(job)))
+        tx.defer(admin_log::entry(call, "campaign.edit", id, &edit));
+        if let Some(title) = edit.title.clone() {
+            let parts = record::part_ids(tx, id).await?;
+            tx.defer(sql!(
+                "UPDATE perks.campaigns SET title = $2 WHERE id = ANY($1)",
+                parts,
+                title
+            ));
+        }
+        if let Some(budget) = edit.budget {
+            budget::change(tx, id, budget).await?;
+        }
+        let job =
+            if edit.changes_the_plan() { Some(replan(tx, job, stored, edit).await?) } else { None };
+        Ok((record::read(tx, id).await?, job))
     })
     .await
+}
+
+async fn replan(tx: &mut Session, job: Job, stored: Campaign, edit: CampaignEdit) -> Result<Job> {
+    let clock: Clock = tx.query(Clock::read()).await?.one()?;
+    let due_at = edit.scheduled_at.map_or(Ok(job.due_at), |start| start.resolve(&clock))?;
+    let plan =
+        edit.applied_to(stored.clone()).checked(tx, Due { at: due_at, zone: clock.zone() }).await?;
+    plan.check_against(&stored)?;
+    // A form sends the next run's time back to the second. Counting from that would turn the 31st into the 28th for good.
+    let every = |repeat: Option<Repeat>| repeat.map(|repeat| repeat.every);
+    let keeps_its_rhythm =
+        due_at.timestamp() == job.due_at.timestamp() && every(plan.repeat) == every(stored.repeat);
+    let due_at = if keeps_its_rhythm { job.due_at } else { due_at };
+    tx.defer(sql!(
+        "UPDATE perks.campaigns
+        SET name = $2, description = $3, audience = $4, reward = $5, holdout_percent = $6, repeat = $7, repeat_from = coalesce($8, repeat_from)
+        WHERE id = $1",
+        stored.id,
+        plan.name,
+        plan.description,
+        Json(plan.audience),
+        Json(plan.reward),
+        plan.holdout_percent.map(HoldoutPercent::get),
+        plan.repeat.map(Json),
+        (plan.repeat.is_some() && !keeps_its_rhythm).then_some(due_at),
+    ));
+    let job = Job { due_at, max_targets: plan.max_targets.map(Amount::get), ..job };
+    tx.defer(control::replan(&job));
+    Ok(job)
 }

@@ -5,8 +5,9 @@ use postgres_from_row::FromRow;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::Audience;
-use super::audience::AS_TARGETS;
+use super::audience::{AS_MEMBERS, Due};
+use super::{Audience, Base, CampaignIn, Similar, Start, similar};
+use crate::coupon::given;
 use crate::db::{Session, Sql, sql};
 use crate::free_time::{Access, Charge, Tier};
 use crate::gift::Reward;
@@ -14,14 +15,26 @@ use crate::ids::UserKey;
 use crate::long_read::{self, InPieces, KeyRanges, USERS_PER_RANGE};
 use crate::settings::Clock;
 use crate::subscription::ChargeOutlook;
-use crate::values::UserId;
-use crate::{Db, Result, page};
+use crate::values::{HoldoutPercent, UserId};
+use crate::{Db, Result, page, statistics};
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct PreviewIn {
     pub audience: Audience,
     pub reward: Reward,
+    /// The time that `birthday` and `paid_within_days` are read for; now unless given.
+    #[schema(value_type = Option<String>)]
+    pub scheduled_at: Option<Start>,
+    pub holdout_percent: Option<HoldoutPercent>,
+}
+
+impl From<CampaignIn> for PreviewIn {
+    fn from(
+        CampaignIn { audience, reward, scheduled_at, holdout_percent, .. }: CampaignIn,
+    ) -> Self {
+        Self { audience, reward, scheduled_at: Some(scheduled_at), holdout_percent }
+    }
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
@@ -34,9 +47,19 @@ pub struct Preview {
     pub closed: i64,
     /// Covered by a paid period, a subscription that renews, or an organization.
     pub paying_now: i64,
-    /// The reward, times those who would get it: so many days, months or points in all.
+    /// With a holdout: about this many would be held out, and get nothing.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub held_out: Option<i64>,
+    /// With a holdout: a difference this large in the share who pay would show four times in five, whatever that
+    /// share is. 0.02 is two percentage points.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub detectable_effect: Option<f64>,
+    /// Campaigns of the last 30 days, or still to come, with this audience and this reward.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub similar_campaigns: Vec<Similar>,
+    /// The reward, times those who would get it: so many days, months, points or codes in all.
     pub total: i64,
-    /// All zero for a reward of points.
+    /// All zero unless the reward is free time.
     #[serde(flatten)]
     pub charges: ChargeOutlook,
     pub sample: Vec<Sample>,
@@ -48,7 +71,7 @@ pub struct Preview {
 impl Preview {
     /// Those who would get the reward.
     pub fn recipients(&self) -> i64 {
-        self.targets - self.unknown - self.closed
+        self.targets - self.unknown - self.closed - self.held_out.unwrap_or(0)
     }
 }
 
@@ -84,23 +107,18 @@ struct Progress {
 
 impl Progress {
     /// Counts the next piece of the audience, and returns whether that was the last.
-    async fn count_on(
-        &mut self,
-        tx: &mut Session,
-        audience: &Audience,
-        clock: &Clock,
-    ) -> Result<bool> {
-        let (mut members, mut keys) = (audience.members(clock), None);
-        let is_last = match audience {
-            Audience::Paid { .. } => {
+    async fn count_on(&mut self, tx: &mut Session, audience: &Audience, due: Due) -> Result<bool> {
+        let (mut members, mut keys) = (audience.members(tx, due), None);
+        let is_last = match &audience.base {
+            Base::Everyone | Base::Paid { .. } => {
                 keys =
                     Some(self.users.next(USERS_PER_RANGE, long_read::highest_user_key(tx).await?));
                 self.users.is_finished()
             }
-            Audience::List { list_id } => {
+            Base::List(list_id) => {
                 let piece =
                     || sql!(LIST_PIECE, *list_id, self.listed_through.clone(), USERS_PER_RANGE);
-                members = piece().inside(AS_TARGETS);
+                members = audience.narrowed(tx, piece().inside(AS_MEMBERS), due);
                 let end =
                     piece().inside("SELECT max(user_id) FROM ({}) AS ids HAVING count(*) = $3");
                 let end = tx.query(end).await?.optional_value()?;
@@ -108,7 +126,7 @@ impl Progress {
                 self.listed_through.is_empty()
             }
             // The host's own query cannot be split without running it again for each piece.
-            Audience::View { .. } => true,
+            Base::View(_) => true,
         };
         self.add(tx.query(count(members, keys)).await?.all()?);
         Ok(is_last)
@@ -157,9 +175,14 @@ pub async fn preview(db: &Db, input: PreviewIn, pieces: &InPieces) -> Result<Pre
     let (mut so_far, mut allowance): (Progress, _) = pieces.resume()?;
     let mut tx = db.begin_in_ranges();
     let clock: Clock = tx.query(Clock::read()).await?.one()?;
-    let audience = input.audience.checked(&mut tx, &clock).await?;
+    let due =
+        Due { at: input.scheduled_at.unwrap_or(Start::Now).resolve(&clock)?, zone: clock.zone() };
+    let audience = input.audience.checked(&mut tx, due).await?;
+    if let Some(batch) = input.reward.batch() {
+        given::check_can_give(&mut tx, batch, due.at).await?;
+    }
     let next_cursor = loop {
-        if so_far.count_on(&mut tx, &audience, &clock).await? {
+        if so_far.count_on(&mut tx, &audience, due).await? {
             break None;
         } else if allowance.is_used_up() {
             break Some(page::cursor(&so_far));
@@ -175,14 +198,23 @@ pub async fn preview(db: &Db, input: PreviewIn, pieces: &InPieces) -> Result<Pre
         input.reward.extend(&mut access, Tier::Gift, &clock).ok();
         Sample { user_id: id, before, after: access.until(clock.now) }
     });
-    let recipients = so_far.members(|group| !group.unknown && !group.closed);
-    let given_time =
-        so_far.groups.iter().filter(|group| !group.closed && !input.reward.is_points());
+    let reached = so_far.members(|group| !group.unknown && !group.closed);
+    let held_out = input.holdout_percent.map(|percent| reached.saturating_mul(percent.get()) / 100);
+    let recipients = reached - held_out.unwrap_or(0);
+    let similar_campaigns = match next_cursor {
+        None => similar::find(&mut tx, &audience, input.reward, clock.now).await?,
+        Some(_) => Vec::new(),
+    };
+    let given_time = so_far.groups.iter().filter(|group| !group.closed && input.reward.is_time());
     Ok(Preview {
         targets: so_far.members(|_| true),
         unknown: so_far.members(|group| group.unknown),
         closed: so_far.members(|group| group.closed),
         paying_now: so_far.members(|group| group.paying && !group.closed),
+        held_out,
+        detectable_effect: held_out
+            .and_then(|held_out| statistics::detectable_difference(recipients, held_out)),
+        similar_campaigns,
         total: recipients.saturating_mul(input.reward.size()),
         charges: ChargeOutlook::of(
             given_time.map(|group| (group.charge, group.members)),

@@ -6,14 +6,14 @@ use postgres_types::Json;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::Audience;
+use super::{Audience, Repeat};
 use crate::db::{Session, Sql, sql};
 use crate::gift::Reward;
 use crate::ids::{CampaignId, JobId};
-use crate::job::control::JobCounts;
 use crate::job::{PauseCause, State};
 use crate::page::{Page, Paging};
 use crate::time::Time;
+use crate::values::{Amount, Budget, HoldoutPercent, Name, Note};
 use crate::{Db, Error, Result, limits};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::Display)]
@@ -30,7 +30,8 @@ pub enum Status {
     Revoked,
 }
 
-/// The five counts sum to `targets`. All are 0 until the audience is frozen.
+/// The five counts sum to `targets`. All are 0 until the audience is frozen. A repeating campaign has those
+/// of all its runs together.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Counts {
     pub targets: i64,
@@ -45,20 +46,34 @@ pub struct Counts {
 pub struct Campaign {
     pub id: CampaignId,
     /// For staff alone.
-    pub name: String,
+    pub name: Name,
     /// The only name that its recipients see.
-    pub title: Option<String>,
-    pub description: Option<String>,
+    pub title: Option<Name>,
+    pub description: Option<Note>,
     pub audience: Audience,
     pub reward: Reward,
+    pub repeat: Option<Repeat>,
+    /// The repeating campaign that this is a run of.
+    pub series_id: Option<CampaignId>,
+    /// How many runs it has had, and how many of those are paused.
+    #[serde(default)]
+    pub runs: i64,
+    #[serde(default)]
+    pub paused_runs: i64,
+    pub budget: Option<Budget>,
+    /// What it has given in all, in the reward's unit, even if that was revoked later.
+    #[serde(default)]
+    pub given: i64,
+    pub holdout_percent: Option<HoldoutPercent>,
     pub status: Status,
     pub paused: bool,
     /// Why it paused itself. Resuming accepts an audience that is over `max_targets`.
     pub pause_reason: Option<String>,
     #[serde(skip)]
     pub pause_cause: PauseCause,
+    /// For a repeating campaign, the time of its next run, or of its last once it has ended.
     pub scheduled_at: DateTime<Utc>,
-    pub max_targets: Option<i64>,
+    pub max_targets: Option<Amount>,
     pub produced_at: Option<DateTime<Utc>>,
     pub ended_at: Option<DateTime<Utc>>,
     pub counts: Counts,
@@ -76,6 +91,7 @@ impl Campaign {
     /// Whether it will change with nobody's help, once it is due.
     pub fn is_moving(&self) -> bool {
         !self.paused
+            && (self.paused_runs == 0 || self.status != Status::Produced)
             && match self.status {
                 Status::Reserved | Status::Producing => true,
                 Status::Produced => self.counts.pending > 0 || self.counts.failed == 0,
@@ -88,9 +104,13 @@ impl Campaign {
 #[derive(FromRow)]
 struct Record {
     id: CampaignId,
-    name: String,
-    title: Option<String>,
-    description: Option<String>,
+    name: Name,
+    title: Option<Name>,
+    description: Option<Note>,
+    repeat: Option<Json<Repeat>>,
+    series_id: Option<CampaignId>,
+    budget: Option<Budget>,
+    holdout_percent: Option<HoldoutPercent>,
     audience: Json<Audience>,
     reward: Json<Reward>,
     job_id: JobId,
@@ -101,12 +121,17 @@ struct Record {
     #[from_row(flatten)]
     pause_cause: PauseCause,
     due_at: Time,
-    max_targets: Option<i64>,
+    max_targets: Option<Amount>,
     frozen_at: Option<Time>,
     ended_at: Option<Time>,
-    targets: Option<i64>,
-    #[from_row(flatten)]
-    tally: JobCounts,
+    runs: i64,
+    open_runs: i64,
+    paused_runs: i64,
+    targets: i64,
+    pending: i64,
+    done: i64,
+    given: i64,
+    failed: i64,
     revoked: i64,
     revoke_failed: i64,
     created_at: Time,
@@ -123,18 +148,18 @@ impl From<Record> for Campaign {
             (None, State::Waiting) => Status::Reserved,
             (None, State::Freezing) => Status::Producing,
             (None, State::Running) => Status::Produced,
+            (None, State::Done) if record.open_runs > 0 => Status::Produced,
             (None, State::Done) => Status::Completed,
             (None, State::Cancelled) => Status::Cancelled,
         };
-        let JobCounts { todo, done, failed, skipped } = record.tally;
-        let cancelled = if record.state == State::Cancelled { todo } else { 0 };
+        let Record { targets, pending, done, failed, revoked, .. } = record;
         let counts = Counts {
-            targets: record.targets.unwrap_or(0),
-            pending: todo - cancelled,
-            completed: done - record.revoked,
+            targets,
+            pending,
+            completed: done - revoked,
             failed,
-            skipped: skipped + cancelled,
-            revoked: record.revoked,
+            skipped: targets - pending - done - failed,
+            revoked,
         };
         Self {
             id: record.id,
@@ -143,6 +168,13 @@ impl From<Record> for Campaign {
             description: record.description,
             audience: record.audience.0,
             reward: record.reward.0,
+            repeat: record.repeat.map(|repeat| repeat.0),
+            series_id: record.series_id,
+            runs: record.runs,
+            paused_runs: record.paused_runs,
+            budget: record.budget,
+            given: record.given,
+            holdout_percent: record.holdout_percent,
             status,
             paused: record.paused,
             pause_reason: record.pause_reason,
@@ -166,7 +198,7 @@ async fn select(tx: &mut Session, filtered: Sql) -> Result<Vec<Campaign>> {
     Ok(tx.query(filtered).await?.all::<Record>()?.into_iter().map(Campaign::from).collect())
 }
 
-pub(super) async fn read(tx: &mut Session, id: CampaignId) -> Result<Campaign> {
+pub(crate) async fn read(tx: &mut Session, id: CampaignId) -> Result<Campaign> {
     let one = sql!(concat!(include_str!("record.sql"), "WHERE campaigns.id = $1"), id);
     select(tx, one).await?.pop().ok_or(Error::NotFound("campaign"))
 }
@@ -175,12 +207,36 @@ pub async fn get(db: &Db, id: CampaignId) -> Result<Campaign> {
     read(&mut db.begin(), id).await
 }
 
-/// Newest first.
+/// The campaign itself, and its runs.
+pub(crate) async fn part_ids(tx: &mut Session, id: CampaignId) -> Result<Vec<CampaignId>> {
+    tx.query(sql!("SELECT id FROM perks.campaign_parts WHERE whole_id = $1", id)).await?.values()
+}
+
+/// Newest first. A campaign that does not repeat has none.
+pub async fn runs(db: &Db, id: CampaignId, paging: &Paging) -> Result<Page<Campaign>> {
+    let mut tx = db.begin();
+    tx.query(sql!("SELECT id FROM perks.campaigns WHERE id = $1", id))
+        .await?
+        .optional_value::<CampaignId>()?
+        .ok_or(Error::NotFound("campaign"))?;
+    let page = sql!(
+        concat!(
+            include_str!("record.sql"),
+            "WHERE campaigns.series_id = $1 AND campaigns.id < $2 ORDER BY campaigns.id DESC LIMIT $3"
+        ),
+        id,
+        paging.after()?.unwrap_or(i64::MAX),
+        paging.fetch(),
+    );
+    Ok(paging.page(select(&mut tx, page).await?, |run| run.id.0))
+}
+
+/// Newest first, without runs.
 pub async fn list(db: &Db, paging: &Paging) -> Result<Page<Campaign>> {
     let page = sql!(
         concat!(
             include_str!("record.sql"),
-            "WHERE campaigns.id < $1 ORDER BY campaigns.id DESC LIMIT $2"
+            "WHERE campaigns.id < $1 AND campaigns.series_id IS NULL ORDER BY campaigns.id DESC LIMIT $2"
         ),
         paging.after()?.unwrap_or(i64::MAX),
         paging.fetch(),
@@ -207,6 +263,6 @@ pub async fn unfinished(db: &Db) -> Result<Vec<Campaign>> {
 /// The latest hundred, newest first, without the cost of their counts.
 pub async fn names(db: &Db) -> Result<Vec<(CampaignId, String)>> {
     let rows =
-        db.query(sql!("SELECT id, name FROM perks.campaigns ORDER BY id DESC LIMIT 100")).await?;
+        db.query(sql!("SELECT id, name FROM perks.campaigns WHERE series_id IS NULL ORDER BY id DESC LIMIT 100")).await?;
     Ok(rows.0.iter().map(|row| (row.get(0), row.get(1))).collect())
 }

@@ -18,7 +18,7 @@ use crate::message;
 use crate::page::{Page, Paging};
 use crate::settings::Clock;
 use crate::time::{Moment, Time};
-use crate::values::{Name, Whole};
+use crate::values::{Name, OfferKey, Whole};
 use crate::{Call, Db, Error, Result, admin_log};
 
 pub type Cap = Whole<1, 1_000_000_000>;
@@ -46,6 +46,11 @@ pub struct Batch {
     pub valid_until: Option<DateTime<Utc>>,
     pub per_user_limit: i64,
     pub allow_subscribers: bool,
+    /// Its codes are refused to those who have ever paid.
+    pub only_new_users: bool,
+    /// Set if it stands behind an offer.
+    #[serde(skip)]
+    pub offer_key: Option<OfferKey>,
     pub created_at: DateTime<Utc>,
     pub created_by: String,
 }
@@ -128,7 +133,7 @@ pub async fn counted(db: &Db, id: BatchId) -> Result<CountedBatch> {
 
 /// Newest first.
 pub async fn list(db: &Db, paging: &Paging) -> Result<Page<Batch>> {
-    paging.newest_first(db, "batch_terms", |batch: &Batch| batch.id.0).await
+    paging.newest_first(db, "batch_terms WHERE offer_key IS NULL", |batch: &Batch| batch.id.0).await
 }
 
 /// The last 30 days in the business time zone, oldest first.
@@ -148,33 +153,44 @@ pub async fn redemptions_by_day(db: &Db) -> Result<Vec<DayCount>> {
 
 pub async fn edit(db: &Db, call: &Call, id: BatchId, edit: BatchEdit) -> Result<Outcome<Batch>> {
     call.once(db.begin(), async |tx| {
-    let (stored, clock) = lock(tx, id).await?;
+        let (stored, clock) = lock(tx, id).await?;
+        change_terms(tx, &stored, &edit, &clock)?;
+
+        tx.defer(admin_log::entry(call, "batch.edit", id, &edit));
+        if let Some(cap) = edit.max_redemptions {
+            set_cap(tx, &stored, cap).await?;
+        }
+        tx.query(Batch::read(id)).await?.one()
+    })
+    .await
+}
+
+/// Changes the name, the title and the window of a locked batch.
+pub(super) fn change_terms(
+    tx: &mut Session,
+    stored: &Batch,
+    edit: &BatchEdit,
+    clock: &Clock,
+) -> Result<()> {
     let from =
         edit.valid_from.map_or(stored.valid_from, |new| new.map(|from| from.start(clock.zone())));
     let until =
         edit.valid_until.map_or(stored.valid_until, |new| new.map(|until| until.end(clock.zone())));
     check_window(from, until)?;
-    hold_off_redemptions(tx, id);
-    tx.defer(admin_log::entry(call, "batch.edit", id, &edit));
-    if let Some(cap) = edit.max_redemptions {
-        set_cap(tx, &stored, cap).await?;
-    }
+    hold_off_redemptions(tx, stored.id);
     tx.defer(sql!(
-        "UPDATE perks.batches SET name = coalesce($2, name), title = $3, valid_from = $4, valid_until = $5
-         WHERE id = $1",
-        id,
-        edit.name,
-        edit.title.map_or(stored.title, |new| new.map(|title| title.to_string())),
+        "UPDATE perks.batches SET name = coalesce($2, name), title = $3, valid_from = $4, valid_until = $5 WHERE id = $1",
+        stored.id,
+        edit.name.clone(),
+        edit.title.as_ref().map_or(stored.title.clone(), |new| new.as_deref().map(String::from)),
         from,
         until,
     ));
-    let batch = tx.query(Batch::read(id)).await?.one()?;
-    Ok(batch)
-}).await
+    Ok(())
 }
 
 async fn set_cap(tx: &mut Session, batch: &Batch, cap: Cap) -> Result<()> {
-    if !batch.shared {
+    if !batch.shared || batch.offer_key.is_some() {
         return Err(Error::invalid(
             "max_redemptions",
             message!("only_for_shared", "applies only to a shared code"),

@@ -13,10 +13,10 @@ use crate::call::Outcome;
 use crate::db::LockSpace;
 use crate::db::{Session, sql};
 use crate::gift::Reward;
-use crate::ids::BatchId;
+use crate::ids::{BatchId, UserKey};
 use crate::message;
 use crate::settings::Clock;
-use crate::time::Moment;
+use crate::time::{Moment, Time};
 use crate::values::{Name, Whole};
 use crate::{Call, Db, Error, Result, admin_log, limits};
 
@@ -41,7 +41,7 @@ pub struct BatchIn {
     /// The only name that those who redeem a code see. Without it they see none.
     pub title: Option<Name>,
     pub reward: Reward,
-    /// 0 makes an empty batch, to import codes into.
+    /// 0 makes an empty batch, to import codes into or for a campaign to give from.
     pub count: Option<Count>,
     /// Up to 12 letters and digits.
     pub prefix: Option<String>,
@@ -56,6 +56,8 @@ pub struct BatchIn {
     pub per_user_limit: Option<Cap>,
     /// Queue free time for those who are paying, instead of refusing them.
     pub allow_subscribers: Option<bool>,
+    /// Refuse those who have ever paid.
+    pub only_new_users: Option<bool>,
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
@@ -105,17 +107,9 @@ pub async fn create(db: &Db, call: &Call, input: BatchIn) -> Result<Outcome<Batc
     call.once(db.begin(), async |tx| {
         let clock: Clock = tx.query(Clock::read()).await?.one()?;
         input.check_shape()?;
+        input.reward.check_is_no_code()?;
         let (prefix, count) = (input.prefix()?, input.count.map_or(0, Count::get));
-        let from = input.valid_from.map(|from| from.start(clock.zone()));
-        let until = input.valid_until.map(|until| until.end(clock.zone()));
-        batch::check_window(from, until)?;
-        if until.is_some_and(|until| until <= clock.now) {
-            return Err(Error::invalid(
-                "valid_until",
-                message!("must_be_in_the_future", "must be in the future"),
-            ));
-        }
-
+        let (from, until) = window(input.valid_from, input.valid_until, &clock)?;
         let length = match input.length {
             Some(length) => length.get() as i32,
             None => safe_length(tx, &prefix, USUAL_LENGTH, count).await?,
@@ -123,8 +117,8 @@ pub async fn create(db: &Db, call: &Call, input: BatchIn) -> Result<Outcome<Batc
         let insert = sql!(
             "INSERT INTO perks.batches (
              name, reward, valid_from, valid_until, per_user_limit, allow_subscribers, shared,
-             prefix, folded_prefix, length, created_by, title
-         ) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12) RETURNING id",
+             prefix, folded_prefix, length, created_by, title, only_new_users
+         ) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13) RETURNING id",
             input.name.clone(),
             Json(input.reward),
             from,
@@ -137,17 +131,36 @@ pub async fn create(db: &Db, call: &Call, input: BatchIn) -> Result<Outcome<Batc
             length,
             call.actor.clone(),
             input.title.clone(),
+            input.only_new_users.unwrap_or(false),
         );
         let id = tx.query(insert).await?.value()?;
         let batch: Batch = tx.query(Batch::read(id)).await?.one()?;
         let batch = match input.code.as_ref().zip(input.max_redemptions) {
             Some((code, cap)) => add_shared(tx, batch.id, code, cap).await?,
-            None => add_drawn(tx, &batch, count).await?,
+            None => add_drawn(tx, &batch, count, &[]).await?,
         };
         tx.defer(admin_log::entry(call, "batch.create", batch.id, &batch));
         Ok(batch)
     })
     .await
+}
+
+/// The window of something new, which must not have closed already.
+pub(super) fn window(
+    from: Option<Moment>,
+    until: Option<Moment>,
+    clock: &Clock,
+) -> Result<(Option<Time>, Option<Time>)> {
+    let (from, until) =
+        (from.map(|from| from.start(clock.zone())), until.map(|until| until.end(clock.zone())));
+    batch::check_window(from, until)?;
+    if until.is_some_and(|until| until <= clock.now) {
+        return Err(Error::invalid(
+            "valid_until",
+            message!("must_be_in_the_future", "must be in the future"),
+        ));
+    }
+    Ok((from, until))
 }
 
 pub async fn add(db: &Db, call: &Call, id: BatchId, more: MoreCodes) -> Result<Outcome<Batch>> {
@@ -156,7 +169,7 @@ pub async fn add(db: &Db, call: &Call, id: BatchId, more: MoreCodes) -> Result<O
         if batch.shared {
             return Err(Refusal::BatchIsShared.into());
         }
-        let batch = add_drawn(tx, &batch, more.count.get()).await?;
+        let batch = add_drawn(tx, &batch, more.count.get(), &[]).await?;
         tx.defer(admin_log::entry(call, "batch.add", id, &json!({ "count": more.count })));
         Ok(batch)
     })
@@ -184,7 +197,13 @@ async fn safe_length(tx: &mut Session, prefix: &str, shortest: i32, count: i64) 
     unreachable!("a long enough code holds any count")
 }
 
-async fn add_drawn(tx: &mut Session, batch: &Batch, count: i64) -> Result<Batch> {
+/// The first codes go to the `owners`, if there are any.
+pub(super) async fn add_drawn(
+    tx: &mut Session,
+    batch: &Batch,
+    count: i64,
+    owners: &[UserKey],
+) -> Result<Batch> {
     let needed = safe_length(tx, &batch.prefix, batch.length, count).await?;
     if needed > batch.length {
         let problem = message!(
@@ -196,13 +215,18 @@ async fn add_drawn(tx: &mut Session, batch: &Batch, count: i64) -> Result<Batch>
     }
     let serials: Vec<i32> = (1..=count as i32).map(|number| batch.count + number).collect();
     for page in serials.chunks(PAGE_CODES) {
-        draw_codes(tx, batch, page.to_vec()).await?;
+        draw_codes(tx, batch, page.to_vec(), owners).await?;
     }
     grow(tx, batch.id, count as i32).await
 }
 
 /// Draws again for the serials whose code was taken.
-async fn draw_codes(tx: &mut Session, batch: &Batch, mut serials: Vec<i32>) -> Result<()> {
+async fn draw_codes(
+    tx: &mut Session,
+    batch: &Batch,
+    mut serials: Vec<i32>,
+    owners: &[UserKey],
+) -> Result<()> {
     let printed_prefix =
         if batch.prefix.is_empty() { String::new() } else { format!("{}-", batch.prefix) };
     for _ in 0..REDRAWS {
@@ -219,6 +243,8 @@ async fn draw_codes(tx: &mut Session, batch: &Batch, mut serials: Vec<i32>) -> R
             printed_prefix.clone(),
             batch.prefix.clone(),
             code::fold(&batch.prefix),
+            owners.to_vec(),
+            batch.count,
         );
         serials = tx.query(insert).await?.values()?;
         if serials.is_empty() {

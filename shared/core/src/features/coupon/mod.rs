@@ -1,10 +1,13 @@
-//! Coupons: codes that a user types for free time or points, with no payment.
+//! Coupons: codes that a user types for free time or points, with no payment, and offers that the backend claims.
 
 pub mod batch;
+pub mod claim;
 mod code;
 pub mod codes;
+pub(crate) mod given;
 pub mod import;
 pub mod issue;
+pub mod offer;
 pub mod recall;
 pub mod redeem;
 mod rules;
@@ -29,12 +32,26 @@ pub enum Refusal {
     CouponLimitReached,
     #[error("this user already has a subscription")]
     AlreadySubscribed,
+    #[error("this code is only for users who have never paid")]
+    NotANewUser,
     #[error("too many attempts; try again in {retry_after_seconds} seconds")]
     TooManyAttempts { retry_after_seconds: u32 },
     #[error("this code exists already")]
     CodeTaken,
     #[error("a batch with a shared code has only that one")]
     BatchIsShared,
+    #[error("another offer has this key")]
+    OfferKeyTaken,
+    #[error("this offer has been stopped")]
+    OfferStopped,
+    #[error("this offer has not started")]
+    OfferNotStarted,
+    #[error("this offer has ended")]
+    OfferExpired,
+    #[error("this user has claimed this offer as often as one may")]
+    OfferLimitReached,
+    #[error("this offer has given all of its budget")]
+    BudgetSpent,
 }
 
 impl Refuses for Refusal {

@@ -15,8 +15,10 @@ use crate::ids::{BatchId, GiftId};
 use crate::points::{Partial, Wallet};
 use crate::settings::Clock;
 use crate::user::{self, User, UserWrite};
-use crate::values::UserId;
+use crate::values::{OfferKey, Reference, UserId};
 use crate::{Call, Error, Jobs, Result, admin_log, subscription};
+
+pub(super) const REDEEMER: &str = include_str!("redeemer.sql");
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -52,6 +54,14 @@ pub async fn redeem(
     code: &Code,
 ) -> Result<Outcome<Redeemed>> {
     let outcome = user::write(&jobs.db, call, user, &Redemption { call, user, code }).await?;
+    move_the_charge(jobs, user, outcome).await
+}
+
+pub(super) async fn move_the_charge(
+    jobs: &Jobs,
+    user: &UserId,
+    outcome: Outcome<Redeemed>,
+) -> Result<Outcome<Redeemed>> {
     if matches!(&outcome, Outcome::Fresh(redeemed) if redeemed.status.next_charge_at.is_some()) {
         subscription::defer_if_ready(jobs, user).await;
     }
@@ -67,6 +77,8 @@ struct Redemption<'a> {
 struct State {
     user: User,
     clock: Clock,
+    /// Read only for a batch that cares.
+    has_paid: bool,
     /// The code, with the user's wallet or the reason why that cannot take its reward now.
     found: Option<(FoundCode, Result<Wallet<Partial>>)>,
 }
@@ -86,9 +98,12 @@ impl UserWrite for Redemption<'_> {
     }
 
     async fn read(&self, session: &mut Session, id: &UserId) -> Result<Option<State>> {
-        let rows = session
-            .query(sql!(include_str!("redeemer.sql"), id.clone(), self.code.folded()))
-            .await?;
+        let typed = sql!(
+            "SELECT * FROM perks.typed_coupons WHERE typed_as = $2",
+            id.clone(),
+            self.code.folded()
+        );
+        let rows = session.query(typed.inside(REDEEMER)).await?;
         let Some((user, clock)) = rows.optional::<User>()?.zip(rows.optional()?) else {
             return Ok(None);
         };
@@ -105,19 +120,21 @@ impl UserWrite for Redemption<'_> {
                 Err(fault) => return Err(fault),
             },
         };
-        Ok(Some(State { user, clock, found }))
+        let has_paid = found.as_ref().is_some_and(|(code, _)| code.only_new_users)
+            && session.query(sql!(include_str!("has_paid.sql"), user.key)).await?.value()?;
+        Ok(Some(State { user, clock, has_paid, found }))
     }
 
     /// Every answer but "too many attempts" stores the attempt, so that no guess is free.
     fn decide(
         &self,
-        State { mut user, clock, found }: State,
+        State { mut user, clock, has_paid, found }: State,
         changes: &mut Changes,
     ) -> Result<Redeemed> {
         user.redeem_attempts = Some(REDEEM_ATTEMPTS.count(user.redeem_attempts.take(), clock.now)?);
         let outcome = match found {
             None => Err(Refusal::CouponNotFound.into()),
-            Some((code, wallet)) => match code.judge(&user.access, clock.now) {
+            Some((code, wallet)) => match code.judge(&user.access, has_paid, clock.now) {
                 Ok(Verdict::Grant) => match self.grant(&code, wallet, &user, &clock, changes) {
                     Ok(redeemed) => return Ok(redeemed),
                     refused => refused,
@@ -143,22 +160,43 @@ impl Redemption<'_> {
         clock: &Clock,
         changes: &mut Changes,
     ) -> Result<Redeemed> {
-        let (mut wallet, &FoundCode { batch_id, serial, reward, .. }) = (wallet?, code);
+        let mut wallet = wallet?;
         wallet.user.redeem_attempts.clone_from(&user.redeem_attempts);
-        let origin = Origin {
-            coupon: Some((batch_id, serial)),
-            title: code.title.clone(),
-            ..Origin::default()
-        };
-        let given = gift::give(&mut wallet, reward, &origin, clock)?;
-        let status = wallet.user.access.status(clock);
+        let redeemed = grant(code, None, wallet, clock, changes)?;
+        self.log(code, changes);
+        Ok(redeemed)
+    }
 
-        changes.guard(sql!(
-            "SELECT CASE WHEN NOT perks.hold_batch($1, $2, $3) THEN perks.lost_race() END",
-            LockSpace::Batch as i32,
-            batch_id,
-            code.batch_version,
-        ));
+    fn log(&self, code: &FoundCode, changes: &mut Changes) {
+        let coupon = json!({ "batch_id": code.batch_id, "serial": code.serial });
+        changes.write(admin_log::if_by_staff(self.call, "coupon.redeem", self.user, &coupon));
+    }
+}
+
+/// Gives a code's reward and counts the redemption. With a claim, the code is the one behind that offer.
+pub(super) fn grant(
+    code: &FoundCode,
+    claim: Option<(OfferKey, Reference)>,
+    mut wallet: Wallet<Partial>,
+    clock: &Clock,
+    changes: &mut Changes,
+) -> Result<Redeemed> {
+    let &FoundCode { batch_id, serial, reward, .. } = code;
+    let origin = Origin {
+        coupon: Some((batch_id, serial)),
+        claim,
+        title: code.title.clone(),
+        ..Origin::default()
+    };
+    let given = gift::give(&mut wallet, reward, &origin, clock)?;
+    let status = wallet.user.access.status(clock);
+    changes.guard(sql!(
+        "SELECT CASE WHEN NOT perks.hold_batch($1, $2, $3) THEN perks.lost_race() END",
+        LockSpace::Batch as i32,
+        batch_id,
+        code.batch_version,
+    ));
+    if origin.claim.is_none() {
         let redeemed = CouponRedeemed {
             batch_id,
             serial,
@@ -166,20 +204,15 @@ impl Redemption<'_> {
             reward,
             gift_id: given.id,
         };
-        changes.announce(event::record(clock, [(user.key, redeemed)]));
-        gift::store(changes, &[wallet], &[given], reward, origin, clock);
-        // If the code has run out meanwhile, `within_cap` fails it all, and the next try says so.
-        changes.write(sql!(
-            "UPDATE perks.coupons SET redeemed = redeemed + 1 WHERE batch_id = $1 AND serial = $2",
-            batch_id,
-            serial,
-        ));
-        self.log(code, changes);
-        Ok(Redeemed { reward, status })
+        changes.announce(event::record(clock, [(wallet.user.key, redeemed)]));
     }
-
-    fn log(&self, code: &FoundCode, changes: &mut Changes) {
-        let coupon = json!({ "batch_id": code.batch_id, "serial": code.serial });
-        changes.write(admin_log::if_by_staff(self.call, "coupon.redeem", self.user, &coupon));
-    }
+    // If the code has run out meanwhile, `within_cap` fails it all, and the next try says so. PostgreSQL runs the
+    // first write last, so a shared code's row is locked for the shortest time.
+    changes.write(sql!(
+        "UPDATE perks.coupons SET redeemed = redeemed + 1 WHERE batch_id = $1 AND serial = $2",
+        batch_id,
+        serial
+    ));
+    gift::store(changes, &[wallet], &[given], reward, origin, clock);
+    Ok(Redeemed { reward, status })
 }

@@ -1,4 +1,4 @@
-//! Whether a user may redeem a code now.
+//! Whether a user may redeem a code, or claim an offer, now.
 
 use chrono::TimeDelta;
 use postgres_from_row::FromRow;
@@ -11,6 +11,7 @@ use crate::gift::Reward;
 use crate::ids::BatchId;
 use crate::limits;
 use crate::time::Time;
+use crate::values::Reference;
 
 /// A code and its batch, as one user finds them.
 #[derive(FromRow)]
@@ -26,6 +27,9 @@ pub(super) struct FoundCode {
     valid_until: Option<Time>,
     per_user_limit: i64,
     allow_subscribers: bool,
+    pub only_new_users: bool,
+    /// A campaign gave it to this user, so the batch's limit for one user does not apply.
+    is_own: bool,
     exhausted: bool,
     disabled: bool,
     revoked: bool,
@@ -35,10 +39,11 @@ pub(super) struct FoundCode {
 
 struct PastRedemption {
     serial: i32,
+    reference: Option<Reference>,
     is_revoked: bool,
 }
 
-from_record!(PastRedemption: serial, is_revoked);
+from_record!(PastRedemption: serial, reference, is_revoked);
 
 #[derive(Debug, PartialEq)]
 pub(super) enum Verdict {
@@ -48,9 +53,9 @@ pub(super) enum Verdict {
 }
 
 impl FoundCode {
-    pub fn judge(&self, access: &Access, now: Time) -> Result<Verdict, Refusal> {
+    pub fn judge(&self, access: &Access, has_paid: bool, now: Time) -> Result<Verdict, Refusal> {
         let own = self.redemptions.0.iter().find(|past| past.serial == self.serial);
-        let gives_time = !self.reward.is_points();
+
         Err(if self.revoked || own.is_some_and(|past| past.is_revoked) {
             Refusal::CouponDisabled
         } else if own.is_some() {
@@ -63,13 +68,38 @@ impl FoundCode {
             Refusal::CouponNotStarted
         } else if self.valid_until.is_some_and(|until| now >= until) {
             Refusal::CouponExpired
-        } else if self.redemptions.0.len() as i64 >= self.per_user_limit {
+        } else if self.is_at_its_limit() && !self.is_own {
             Refusal::CouponLimitReached
-        } else if gives_time && !self.allow_subscribers && access.is_paying(now) {
+        } else if self.only_new_users && has_paid {
+            Refusal::NotANewUser
+        } else if self.reward.is_time() && !self.allow_subscribers && access.is_paying(now) {
             Refusal::AlreadySubscribed
         } else {
             return Ok(Verdict::Grant);
         })
+    }
+
+    /// For the code behind an offer. A claim that was revoked is still a repeat, so that a retry gives nothing.
+    pub fn judge_claim(&self, reference: &Reference, now: Time) -> Result<Verdict, Refusal> {
+        Err(if self.redemptions.0.iter().any(|past| past.reference.as_ref() == Some(reference)) {
+            return Ok(Verdict::Repeat);
+        } else if self.disabled {
+            Refusal::OfferStopped
+        } else if self.valid_from.is_some_and(|from| now < from) {
+            Refusal::OfferNotStarted
+        } else if self.valid_until.is_some_and(|until| now >= until) {
+            Refusal::OfferExpired
+        } else if self.is_at_its_limit() {
+            Refusal::OfferLimitReached
+        } else if self.exhausted {
+            Refusal::BudgetSpent
+        } else {
+            return Ok(Verdict::Grant);
+        })
+    }
+
+    fn is_at_its_limit(&self) -> bool {
+        self.redemptions.0.len() as i64 >= self.per_user_limit
     }
 }
 
@@ -120,6 +150,8 @@ mod tests {
             valid_until: None,
             per_user_limit: 1,
             allow_subscribers: false,
+            only_new_users: false,
+            is_own: false,
             exhausted: false,
             disabled: false,
             revoked: false,
@@ -128,7 +160,14 @@ mod tests {
     }
 
     fn redeemed(serial: i32, is_revoked: bool) -> FoundCode {
-        FoundCode { redemptions: Records(vec![PastRedemption { serial, is_revoked }]), ..code() }
+        FoundCode {
+            redemptions: Records(vec![PastRedemption {
+                serial,
+                reference: "a".parse().ok(),
+                is_revoked,
+            }]),
+            ..code()
+        }
     }
 
     #[test]
@@ -154,6 +193,9 @@ mod tests {
             (FoundCode { valid_until: Some(NOW), ..redeemed(2, false) }, false, Err(CouponExpired)),
             (redeemed(2, true), true, Err(CouponLimitReached)),
             (FoundCode { per_user_limit: 2, ..redeemed(2, false) }, false, Ok(Verdict::Grant)),
+            (FoundCode { is_own: true, ..redeemed(2, false) }, false, Ok(Verdict::Grant)),
+            (FoundCode { only_new_users: true, ..code() }, false, Ok(Verdict::Grant)),
+            (FoundCode { only_new_users: true, ..code() }, true, Err(NotANewUser)),
             (code(), true, Err(AlreadySubscribed)),
             (FoundCode { allow_subscribers: true, ..code() }, true, Ok(Verdict::Grant)),
             (FoundCode { reward: points, ..code() }, true, Ok(Verdict::Grant)),
@@ -161,7 +203,27 @@ mod tests {
         for (number, (code, is_paying, verdict)) in cases.into_iter().enumerate() {
             let access =
                 Access { paid_until: is_paying.then_some(NOW + SECOND), ..Access::default() };
-            assert_eq!(code.judge(&access, NOW), verdict, "case {number}");
+            assert_eq!(code.judge(&access, is_paying, NOW), verdict, "case {number}");
+        }
+    }
+
+    #[test]
+    fn a_claim_is_a_repeat_before_it_is_anything_else() {
+        for (offer, reference, verdict) in [
+            (code(), "a", Ok(Verdict::Grant)),
+            (
+                FoundCode { disabled: true, exhausted: true, ..redeemed(1, true) },
+                "a",
+                Ok(Verdict::Repeat),
+            ),
+            (FoundCode { disabled: true, ..redeemed(1, false) }, "b", Err(OfferStopped)),
+            (FoundCode { valid_from: Some(NOW + SECOND), ..code() }, "a", Err(OfferNotStarted)),
+            (FoundCode { valid_until: Some(NOW), ..code() }, "a", Err(OfferExpired)),
+            (FoundCode { exhausted: true, ..redeemed(1, true) }, "b", Err(OfferLimitReached)),
+            (FoundCode { per_user_limit: 2, ..redeemed(1, false) }, "b", Ok(Verdict::Grant)),
+            (FoundCode { exhausted: true, ..code() }, "a", Err(BudgetSpent)),
+        ] {
+            assert_eq!(offer.judge_claim(&reference.parse().unwrap(), NOW), verdict);
         }
     }
 

@@ -2,6 +2,7 @@
 
 use postgres_from_row::FromRow;
 
+use crate::birthday::Birthday;
 use crate::db::{Sql, for_rows, sql};
 use crate::ids::UserKey;
 use crate::job::Lockable;
@@ -14,6 +15,7 @@ use crate::values::{Name, UserId};
 pub(crate) struct Account {
     pub id: UserId,
     pub label: Option<Name>,
+    pub birthday: Option<Birthday>,
     #[from_row(flatten)]
     pub user: User,
     #[from_row(flatten)]
@@ -26,11 +28,12 @@ pub(crate) struct Stamps {
     pub organization_as_of: Option<Time>,
     pub closed_as_of: Option<Time>,
     pub label_as_of: Option<Time>,
+    pub birthday_as_of: Option<Time>,
 }
 
 impl Account {
     pub fn blank(id: UserId) -> Self {
-        Self { id, label: None, user: User::default(), stamps: Stamps::default() }
+        Self { id, label: None, birthday: None, user: User::default(), stamps: Stamps::default() }
     }
 
     /// With the clock.
@@ -74,6 +77,8 @@ impl Account {
             new.0.user.access.renewal.charge_at,
             new.0.user.access.renewal.charged_by,
             new.0.user.access.renewal.charge_obstacle,
+            new.0.birthday,
+            new.0.stamps.birthday_as_of,
         ])
     }
 }

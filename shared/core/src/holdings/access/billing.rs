@@ -8,6 +8,7 @@ use utoipa::ToSchema;
 use super::events::AccessChanged;
 use super::log::{self, SubscriptionEvent};
 use super::{AccessStatus, Account, AsOf, PaidUntil, after_giving_back};
+use crate::birthday::Birthday;
 use crate::call::Outcome;
 use crate::db::{Changes, Session, column, for_rows, retrying, sql};
 use crate::settings::Clock;
@@ -35,6 +36,9 @@ pub struct UserIn {
     /// For staff to search by.
     #[schema(value_type = Option<Name>)]
     pub label: Option<Option<Name>>,
+    /// For birthday campaigns.
+    #[schema(value_type = Option<Birthday>)]
+    pub birthday: Option<Option<Birthday>>,
     /// When these facts were true. At most a day ahead. A field that was last set from a later
     /// time is left alone, and of two reports with the same time the longer access stands.
     pub as_of: Option<Moment>,
@@ -51,6 +55,7 @@ pub struct UserRow {
     pub organization: Option<bool>,
     pub closed: Option<bool>,
     pub label: Option<Name>,
+    pub birthday: Option<Birthday>,
     /// Without it, the row never overrides what a live call wrote.
     pub as_of: Option<Moment>,
 }
@@ -76,6 +81,9 @@ impl Account {
         }
         if let Some(label) = input.label.clone() {
             as_of.update(&mut self.label, &mut stamps.label_as_of, label, now);
+        }
+        if let Some(birthday) = input.birthday {
+            as_of.update(&mut self.birthday, &mut stamps.birthday_as_of, birthday, now);
         }
     }
 
@@ -113,8 +121,9 @@ impl Change {
         given_back_micros: i64,
     ) -> Option<Self> {
         let facts_changed = before.facts() != account.facts();
-        let differs =
-            facts_changed || before.label != account.label || before.stamps != account.stamps;
+        let differs = facts_changed
+            || (&before.label, before.birthday) != (&account.label, account.birthday)
+            || before.stamps != account.stamps;
         (is_new || differs || given_back_micros > 0).then_some(Self {
             account,
             is_new,
@@ -197,6 +206,7 @@ async fn import_once(db: &Db, call: &Call, rows: &[UserRow]) -> Result<Outcome<I
                     organization: row.organization.map(Some),
                     closed: row.closed.map(Some),
                     label: row.label.clone().map(Some),
+                    birthday: row.birthday.map(Some),
                     as_of: row.as_of,
                 };
                 account.apply(&input, AsOf::of_row(position, row.as_of, &clock)?, &clock);
@@ -227,6 +237,8 @@ async fn store(tx: &mut Session, call: &Call, clock: &Clock, changed: Vec<Change
             column(&new, |change| change.account.stamps.organization_as_of),
             column(&new, |change| change.account.stamps.closed_as_of),
             column(&new, |change| change.account.stamps.label_as_of),
+            column(&new, |change| change.account.birthday),
+            column(&new, |change| change.account.stamps.birthday_as_of),
             call.actor.clone(),
         );
         let created = tx

@@ -10,19 +10,20 @@ SET version = CASE WHEN users.version = new.version THEN new.version + 1 ELSE pe
     spans_gift_count = users.gift_count, stored_coupon_spans = new.coupon_spans,
     deferred = new.deferred, free_ran = new.free_ran, free_ended_at = new.free_ended_at,
     subscribed_until = new.subscribed_until, charge_at = new.charge_at, charged_by = new.charged_by,
-    charge_obstacle = new.charge_obstacle
+    charge_obstacle = new.charge_obstacle, birthday = new.birthday, birthday_as_of = new.birthday_as_of
 FROM (
     SELECT unnest($1::bigint[]), unnest($2::bigint[]), unnest($3::text[]), unnest($4::timestamptz[]),
         unnest($5::boolean[]), unnest($6::boolean[]),
         unnest($7::timestamptz[]), unnest($8::timestamptz[]), unnest($9::timestamptz[]), unnest($10::timestamptz[]),
         unnest($11::timestamptz[]), unnest($12::bigint[]), unnest($13::jsonb[]), unnest($14::boolean[]),
         unnest($15::jsonb[]), unnest($16::jsonb[]), unnest($17::timestamptz[]),
-        unnest($18::timestamptz[]), unnest($19::timestamptz[]), unnest($20::perks.biller[]), unnest($21::perks.wait[])
+        unnest($18::timestamptz[]), unnest($19::timestamptz[]), unnest($20::perks.biller[]), unnest($21::perks.wait[]),
+        unnest($22::smallint[]), unnest($23::timestamptz[])
 ) AS new (
     key, version, label, paid_until, organization, closed,
     paid_until_as_of, organization_as_of, closed_as_of, label_as_of,
     free_from, free_micros, coupon_spans, was_given_back, deferred, free_ran, free_ended_at,
-    subscribed_until, charge_at, charged_by, charge_obstacle
+    subscribed_until, charge_at, charged_by, charge_obstacle, birthday, birthday_as_of
 )
 WHERE users.key = ANY(ARRAY[new.key])
 RETURNING true

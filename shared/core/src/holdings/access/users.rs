@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{AccessStatus, PaidUntil, Wait};
+use crate::birthday::Birthday;
 use crate::db::sql;
 use crate::free_time::Access;
 use crate::page::{Page, Paging};
@@ -32,6 +33,7 @@ pub struct Profile {
     /// The latest `paid_until` of the user and their subscriptions.
     pub covered_until: Option<DateTime<Utc>>,
     pub organization: bool,
+    pub birthday: Option<Birthday>,
     /// Free time that is running or waiting.
     pub free_seconds: i64,
     /// Why some of it does not move the next charge, if it does not.
@@ -40,16 +42,17 @@ pub struct Profile {
 
 pub async fn profile(db: &Db, id: &UserId) -> Result<Profile> {
     let summary = sql!(
-        "SELECT id AS user_id, label, closed FROM perks.users WHERE id = perks.current_id($1)",
+        "SELECT id AS user_id, label, closed, birthday FROM perks.users WHERE id = perks.current_id($1)",
         id.clone()
     );
-    let [summary, account] = db.session().pipeline([summary, user::read(id)]).await?;
-    let summary = summary.optional()?.ok_or(Error::NotFound("user"))?;
+    let [facts, account] = db.session().pipeline([summary, user::read(id)]).await?;
+    let summary = facts.optional()?.ok_or(Error::NotFound("user"))?;
     let (access, clock): (Access, Clock) = (account.one()?, account.one()?);
     Ok(Profile {
         summary,
         paid_until: access.paid_until.map(PaidUntil::stored),
         organization: access.organization,
+        birthday: facts.0[0].try_get("birthday")?,
         covered_until: access.paid_end(),
         free_seconds: access.free_left(clock.now) / 1_000_000,
         free_time_waits: access.why_free_time_waits(&clock),

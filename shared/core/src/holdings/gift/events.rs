@@ -7,8 +7,9 @@ use utoipa::ToSchema;
 use super::{GiftId, Reward, Source};
 use crate::event::{EventData, EventType};
 use crate::ids::{BatchId, CampaignId};
+use crate::values::OfferKey;
 
-/// The user was given free time or points, by a campaign, by support or for a coupon.
+/// The user was given free time, points or a code: by a campaign, by support, or for a coupon or an offer.
 #[derive(Serialize, ToSchema)]
 pub struct GiftGiven {
     #[serde(flatten)]
@@ -24,10 +25,16 @@ pub struct GiftGiven {
 pub(super) struct WhatWasGiven {
     pub source: Source,
     pub campaign_id: Option<CampaignId>,
+    /// The repeating campaign, if that campaign is one of its runs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub series_id: Option<CampaignId>,
     pub batch_id: Option<BatchId>,
+    /// The key of the offer that was claimed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub offer: Option<OfferKey>,
     pub title: Option<String>,
     pub reward: Reward,
-    /// When its points expire, if they do.
+    /// When its points or its code expire, if they do.
     pub expires_at: Option<DateTime<Utc>>,
 }
 
@@ -41,6 +48,8 @@ pub(super) struct GiftEffect {
     /// For points: the new totals.
     pub balance: Option<i64>,
     pub debt: Option<i64>,
+    /// For a code: the code, which only this user can redeem.
+    pub code: Option<String>,
 }
 
 impl EventData for GiftEffect {

@@ -1,5 +1,7 @@
 //! Giving: the same rule and the same store serve one user and a chunk of thousands.
 
+use std::collections::HashMap;
+
 use postgres_types::Json;
 
 use super::events::{GiftEffect, WhatWasGiven};
@@ -14,23 +16,36 @@ use crate::points::{self, EntryDetails, Partial, PointsSource, Wallet};
 use crate::settings::Clock;
 use crate::time::Time;
 use crate::user::User;
-use crate::values::Note;
+use crate::values::{Note, OfferKey, Reference};
 use crate::{Error, Result, event};
 
 #[derive(Default)]
 pub(crate) struct Origin {
     pub campaign: Option<CampaignId>,
+    /// The repeating campaign, if that campaign is one of its runs.
+    pub series: Option<CampaignId>,
+    /// For a reward of a code, each recipient's.
+    pub codes: HashMap<UserKey, OwnCode>,
     /// A batch and a serial.
     pub coupon: Option<(BatchId, i32)>,
+    /// If that batch is an offer, its key and what it was claimed for.
+    pub claim: Option<(OfferKey, Reference)>,
     /// What the user is told it is.
     pub title: Option<String>,
     pub actor: Option<String>,
     pub reason: Option<Note>,
 }
 
+/// A code that only one user can redeem.
+pub(crate) struct OwnCode {
+    pub serial: i32,
+    pub printed: String,
+    pub valid_until: Option<Time>,
+}
+
 impl Origin {
     fn source(&self) -> PointsSource {
-        match (self.campaign, self.coupon) {
+        match (self.series.or(self.campaign), self.coupon) {
             (Some(id), _) => PointsSource::Campaign(id),
             (_, Some(_)) => PointsSource::Coupons,
             _ => PointsSource::Staff,
@@ -44,7 +59,9 @@ pub(crate) struct Given {
     pub lot: Option<LotId>,
     pub before: Option<Time>,
     pub after: Option<Time>,
-    points_expire_at: Option<Time>,
+    code_serial: Option<i32>,
+    /// Of its points or its code.
+    expires_at: Option<Time>,
     effect: GiftEffect,
     charge_moved: Option<ChargeMoved>,
 }
@@ -70,17 +87,31 @@ pub(crate) fn give(
     };
     let lot = points.map(earn).transpose()?;
     wallet.user.gift_count = id.number;
-    let (after, is_time) = (wallet.user.access.until(clock.now), lot.is_none());
+    let (after, is_time) = (wallet.user.access.until(clock.now), reward.is_time());
+    let code = origin.codes.get(&id.user);
     let effect = GiftEffect {
         gift_id: id,
         seconds: is_time.then_some(length_micros / MICROS_PER_SECOND),
         access_until: after.filter(|_| is_time),
         balance: lot.map(|_| wallet.balance()),
         debt: lot.map(|_| wallet.user.debt),
+        code: code.map(|code| code.printed.clone()),
     };
-    let points_expire_at = points.and_then(|(_, expires_at)| expires_at);
+    let expires_at =
+        points.and_then(|(_, expires_at)| expires_at).or(code.and_then(|code| code.valid_until));
+    let code_serial = code.map(|code| code.serial);
     let charge_moved = ChargeMoved::since(charge_before, &wallet.user.access, clock.now);
-    Ok(Given { id, length_micros, lot, before, after, points_expire_at, effect, charge_moved })
+    Ok(Given {
+        id,
+        length_micros,
+        lot,
+        before,
+        after,
+        code_serial,
+        expires_at,
+        effect,
+        charge_moved,
+    })
 }
 
 fn purpose(reward: Reward) -> Purpose {
@@ -108,13 +139,16 @@ pub(crate) fn store(
 ) {
     points::store::add(changes, wallets, clock);
     let batch_id = origin.coupon.map(|(batch, _)| batch);
+    let (offer, reference) = origin.claim.unzip();
     let what = WhatWasGiven {
-        source: Source::of(origin.campaign, batch_id),
+        source: Source::of(origin.campaign, batch_id, offer.is_some()),
         campaign_id: origin.campaign,
+        series_id: origin.series,
+        offer,
         batch_id,
         title: origin.title,
         reward,
-        expires_at: gifts.first().and_then(|gift| gift.points_expire_at),
+        expires_at: gifts.first().and_then(|gift| gift.expires_at),
     };
     changes.announce(event::record_sharing(
         clock,
@@ -127,12 +161,12 @@ pub(crate) fn store(
     ));
     changes.write(wallets.first().map(|wallet| for_rows!(
         "INSERT INTO perks.gifts (
-             user_key, number, length_micros, lot_number, access_before, access_after,
-             given_at, reward, campaign_id, actor, reason, batch_id, serial
+             user_key, number, length_micros, lot_number, access_before, access_after, code_serial,
+             given_at, reward, campaign_id, actor, reason, batch_id, serial, reference
          )
          SELECT unnest($1::bigint[]), unnest($2::integer[]), unnest($3::bigint[]), unnest($4::integer[]),
-             unnest($5::timestamptz[]), unnest($6::timestamptz[]),
-             $7::timestamptz, $8::jsonb, $9::bigint, $10::text, $11::text, $12::bigint, $13::integer",
+             unnest($5::timestamptz[]), unnest($6::timestamptz[]), unnest($7::integer[]),
+             $8::timestamptz, $9::jsonb, $10::bigint, $11::text, $12::text, $13::bigint, $14::integer, $15::text",
         gifts,
         |gift| [
             gift.id.user,
@@ -141,6 +175,7 @@ pub(crate) fn store(
             gift.lot,
             gift.before,
             gift.after,
+            gift.code_serial,
         ],
         wallet.now,
         Json(reward),
@@ -149,6 +184,7 @@ pub(crate) fn store(
         origin.reason,
         batch_id,
         origin.coupon.map(|(_, serial)| serial),
+        reference,
     )));
 }
 

@@ -1,6 +1,7 @@
-//! Something given to one user, by a campaign, by support or for a coupon, and taking it back.
+//! Something given to one user, by a campaign, by support or for a coupon or an offer, and taking it back.
 
 mod carry;
+pub mod cost;
 pub mod events;
 mod give;
 mod queue;
@@ -10,8 +11,8 @@ mod reward;
 mod support;
 
 pub(crate) use self::carry::carry_over;
-pub(crate) use self::give::{Origin, give, give_to_all, load_wallet, store};
-pub use self::record::{Gift, OwnGift, Revocation, Source, get, own, with_time_left};
+pub(crate) use self::give::{Origin, OwnCode, give, give_to_all, load_wallet, store};
+pub use self::record::{Gift, GivenCode, OwnGift, Revocation, Source, get, own, with_time_left};
 pub use self::revoke::revoke_one;
 pub(crate) use self::revoke::{Revoker, Target, revoke};
 pub use self::reward::Reward;

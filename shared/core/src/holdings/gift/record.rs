@@ -26,12 +26,18 @@ pub enum Source {
     Campaign,
     Support,
     Coupon,
+    Offer,
 }
 
 impl Source {
-    pub(super) fn of(campaign: Option<CampaignId>, batch: Option<BatchId>) -> Self {
+    pub(super) fn of(
+        campaign: Option<CampaignId>,
+        batch: Option<BatchId>,
+        is_an_offer: bool,
+    ) -> Self {
         match (campaign, batch) {
             (Some(_), _) => Self::Campaign,
+            _ if is_an_offer => Self::Offer,
             (_, Some(_)) => Self::Coupon,
             _ => Self::Support,
         }
@@ -44,9 +50,13 @@ pub struct Gift {
     pub user_id: UserId,
     pub source: Source,
     pub campaign_id: Option<CampaignId>,
-    /// The coupon that it was redeemed for.
+    /// The coupon that it was redeemed for, or the offer that was claimed.
     pub batch_id: Option<BatchId>,
     pub serial: Option<i32>,
+    /// What the offer was claimed for.
+    pub reference: Option<String>,
+    /// The serial of the code that was given, in the reward's batch.
+    pub code_serial: Option<i32>,
     /// The name of the campaign or the batch, for staff.
     pub name: Option<String>,
     /// Its title, which the user sees.
@@ -94,6 +104,22 @@ pub struct OwnGift {
     pub starts_at: Option<DateTime<Utc>>,
     pub ends_at: Option<DateTime<Utc>>,
     pub revoked: bool,
+    #[serde(flatten)]
+    #[schema(inline)]
+    pub code: GivenCode,
+}
+
+#[serde_with::skip_serializing_none]
+#[derive(Debug, Default, FromRow, Serialize, ToSchema)]
+pub struct GivenCode {
+    /// For a reward of a code: the code, which only this user can redeem.
+    pub code: Option<String>,
+    /// What that code gives.
+    #[schema(value_type = Option<Reward>)]
+    pub code_reward: Option<serde_json::Value>,
+    pub code_valid_until: Option<DateTime<Utc>>,
+    /// False once it has been used, has been stopped or has expired.
+    pub code_is_usable: Option<bool>,
 }
 
 #[derive(FromRow)]
@@ -104,6 +130,9 @@ struct Record {
     campaign_id: Option<CampaignId>,
     batch_id: Option<BatchId>,
     serial: Option<i32>,
+    reference: Option<String>,
+    code_serial: Option<i32>,
+    is_an_offer: bool,
     name: Option<String>,
     title: Option<String>,
     reward: Json<Reward>,
@@ -127,10 +156,12 @@ impl From<Record> for Gift {
         Self {
             id: GiftId { user: record.user_key, number: record.number },
             user_id: record.user_id,
-            source: Source::of(record.campaign_id, record.batch_id),
+            source: Source::of(record.campaign_id, record.batch_id, record.is_an_offer),
             campaign_id: record.campaign_id,
             batch_id: record.batch_id,
             serial: record.serial,
+            reference: record.reference,
+            code_serial: record.code_serial,
             name: record.name,
             title: record.title,
             reward: record.reward.0,
@@ -185,7 +216,10 @@ pub async fn get(db: &Db, id: GiftId) -> Result<Gift> {
 
 /// A user's own gifts, newest first.
 pub async fn own(db: &Db, user: &UserId, paging: &Paging) -> Result<Page<OwnGift>> {
-    Ok(with_time_left(db, user, paging).await?.map(|(gift, left)| OwnGift {
+    let gifts = with_time_left(db, user, paging).await?;
+    let mut codes = given_codes(db, &gifts.data).await?.into_iter();
+    Ok(gifts.map(|(gift, left)| OwnGift {
+        code: gift.code_serial.and_then(|_| codes.next()).unwrap_or_default(),
         id: gift.id,
         source: gift.source,
         name: gift.title,
@@ -196,6 +230,16 @@ pub async fn own(db: &Db, user: &UserId, paging: &Paging) -> Result<Page<OwnGift
         ends_at: left.ends_at,
         revoked: gift.revoked.is_some(),
     }))
+}
+
+/// The codes among these gifts, in their order.
+async fn given_codes(db: &Db, gifts: &[(Gift, TimeLeft)]) -> Result<Vec<GivenCode>> {
+    let (batches, serials): (Vec<_>, Vec<_>) =
+        gifts.iter().filter_map(|(gift, _)| gift.reward.batch().zip(gift.code_serial)).unzip();
+    if batches.is_empty() {
+        return Ok(Vec::new());
+    }
+    db.query(sql!(include_str!("given_codes.sql"), batches, serials)).await?.all()
 }
 
 /// A user's gifts, newest first, each with its free time that is running or waiting.

@@ -20,7 +20,8 @@ use crate::{Call, Db, Error, Result, admin_log, event};
 /// Which of a user's gifts to revoke.
 pub(crate) enum Target {
     Gift(GiftId),
-    Campaign(CampaignId),
+    /// A campaign, or the runs of one.
+    Campaigns(Vec<CampaignId>),
     /// From a batch, between two serials.
     Codes(BatchId, i32, i32),
 }
@@ -37,6 +38,8 @@ struct Revocable {
     number: i32,
     campaign_id: Option<CampaignId>,
     lot_number: Option<LotId>,
+    code_batch_id: Option<BatchId>,
+    code_serial: Option<i32>,
     title: Option<String>,
 }
 
@@ -51,17 +54,17 @@ pub(crate) async fn revoke(
 ) -> Result<()> {
     lock_survivors(tx, &mut users).await?;
     let keys = column(&users, |user| user.key);
-    let (mut gift, mut campaign, mut batch, mut serials) = (None, None, None, (0, 0));
+    let (mut gift, mut campaigns, mut batch, mut serials) = (None, Vec::new(), None, (0, 0));
     match target {
         Target::Gift(id) => gift = Some(id),
-        Target::Campaign(id) => campaign = Some(id),
+        Target::Campaigns(ids) => campaigns = ids,
         Target::Codes(id, first, last) => (batch, serials) = (Some(id), (first, last)),
     }
     let revocable = sql!(
         include_str!("revocable.sql"),
         keys.clone(),
         gift.map(|id| id.number),
-        campaign,
+        campaigns,
         batch,
         serials.0,
         serials.1,
@@ -117,9 +120,22 @@ pub(crate) async fn revoke(
         by.actor,
         by.reason,
     ));
+    tx.defer(withdraw_codes(&gifts));
     tx.defer(event::record(clock, events));
     tx.defer(event::record(clock, charges_moved));
     Ok(())
+}
+
+/// A code that was a gift stops working, unless it has been used. Only its locked owner could redeem it meanwhile.
+fn withdraw_codes(gifts: &[Revocable]) -> Option<Sql> {
+    let (batches, serials): (Vec<_>, Vec<_>) =
+        gifts.iter().filter_map(|gift| gift.code_batch_id.zip(gift.code_serial)).unzip();
+    (!batches.is_empty()).then(|| sql!(
+        "UPDATE perks.coupons SET is_withdrawn = true FROM (SELECT unnest($1::bigint[]), unnest($2::integer[])) AS given (batch, number)
+        WHERE batch_id = ANY(ARRAY[given.batch]) AND serial = given.number AND redeemed = 0",
+        batches,
+        serials,
+    ))
 }
 
 /// Adds those into whom these users were merged. One of them may be merged in turn before it is locked.

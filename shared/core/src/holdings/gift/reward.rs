@@ -9,6 +9,7 @@ use utoipa::ToSchema;
 
 use super::Refusal;
 use crate::free_time::{Access, Tier, micros};
+use crate::ids::BatchId;
 use crate::limits;
 use crate::message;
 use crate::message::Message;
@@ -33,6 +34,10 @@ pub enum Reward {
         #[serde(skip_serializing_if = "Option::is_none")]
         expires_in_days: Option<Days>,
     },
+    /// For a campaign alone: each recipient gets a new code of this batch, which only they can redeem.
+    Code {
+        code_from_batch: BatchId,
+    },
 }
 
 /// Read first, so that an error names the field and not just "no variant matched".
@@ -43,19 +48,24 @@ struct Fields {
     months: Option<Months>,
     points: Option<Amount>,
     expires_in_days: Option<Days>,
+    code_from_batch: Option<BatchId>,
 }
 
 impl TryFrom<Fields> for Reward {
     type Error = &'static str;
 
     fn try_from(fields: Fields) -> Result<Self, Self::Error> {
-        match (fields.days, fields.months, fields.points, fields.expires_in_days) {
-            (Some(days), None, None, None) => Ok(Self::Days { days }),
-            (None, Some(months), None, None) => Ok(Self::Months { months }),
-            (None, None, Some(points), expires_in_days) => {
+        let Fields { days, months, points, expires_in_days, code_from_batch } = fields;
+        match (days, months, points, expires_in_days, code_from_batch) {
+            (Some(days), None, None, None, None) => Ok(Self::Days { days }),
+            (None, Some(months), None, None, None) => Ok(Self::Months { months }),
+            (None, None, Some(points), expires_in_days, None) => {
                 Ok(Self::Points { points, expires_in_days })
             }
-            _ => Err("must have exactly one of days, months and points; only points can expire"),
+            (None, None, None, None, Some(code_from_batch)) => Ok(Self::Code { code_from_batch }),
+            _ => Err(
+                "must have exactly one of days, months, points and code_from_batch; only points can expire",
+            ),
         }
     }
 }
@@ -68,6 +78,9 @@ impl From<Json<Self>> for Reward {
 
 impl From<Reward> for Message {
     fn from(reward: Reward) -> Self {
+        if let Some(BatchId(id)) = reward.batch() {
+            return message!("code_of_batch", "a code of batch {id}", id);
+        }
         let size = reward.times(1);
         let Reward::Points { expires_in_days: Some(days), .. } = reward else { return size };
         let lifetime = counted(days.get(), Unit::Day);
@@ -92,11 +105,26 @@ impl Reward {
             Self::Days { .. } => Unit::Day,
             Self::Months { .. } => Unit::Month,
             Self::Points { .. } => Unit::Point,
+            Self::Code { .. } => Unit::Code,
         }
     }
 
     pub fn is_points(self) -> bool {
         matches!(self, Self::Points { .. })
+    }
+
+    pub fn is_time(self) -> bool {
+        matches!(self, Self::Days { .. } | Self::Months { .. })
+    }
+
+    /// The batch that it is a code of.
+    pub fn batch(self) -> Option<BatchId> {
+        if let Self::Code { code_from_batch } = self { Some(code_from_batch) } else { None }
+    }
+
+    pub(crate) fn check_is_no_code(self) -> crate::Result<()> {
+        let problem = message!("code_needs_campaign", "can be a code only in a campaign");
+        if self.batch().is_some() { Err(crate::Error::invalid("reward", problem)) } else { Ok(()) }
     }
 
     /// How many of its unit it is.
@@ -105,6 +133,7 @@ impl Reward {
             Self::Days { days } => days.get(),
             Self::Months { months } => months.get(),
             Self::Points { points, .. } => points.get(),
+            Self::Code { .. } => 1,
         }
     }
 
@@ -127,7 +156,7 @@ impl Reward {
         let end = match self {
             Self::Days { days } => add_days(start, days.get(), zone),
             Self::Months { months } => add_months(start, months.get(), zone),
-            Self::Points { .. } => return Ok(0),
+            Self::Points { .. } | Self::Code { .. } => return Ok(0),
         };
         let length = micros(end - start);
         if access.free_left(now) + length > micros(TimeDelta::days(limits::QUEUED_DAYS)) {

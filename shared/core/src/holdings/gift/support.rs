@@ -26,8 +26,9 @@ pub async fn give_one(
     user: &UserId,
     input: &GiftIn,
 ) -> Result<Outcome<Gift>> {
+    input.reward.check_is_no_code()?;
     let gift = user::write(&jobs.db, call, user, &SupportGift { call, user, input }).await?;
-    if !input.reward.is_points() {
+    if input.reward.is_time() {
         subscription::defer_if_ready(jobs, user).await;
     }
     Ok(gift)
@@ -63,6 +64,8 @@ impl UserWrite for SupportGift<'_> {
             campaign_id: None,
             batch_id: None,
             serial: None,
+            reference: None,
+            code_serial: None,
             name: None,
             title: None,
             reward: *reward,

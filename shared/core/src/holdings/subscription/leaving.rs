@@ -84,6 +84,7 @@ pub(crate) async fn hand_over(
     let (left, stays) = (&mut leaver.account, &mut survivor.account);
     stays.user.access.organization |= std::mem::take(&mut left.user.access.organization);
     stays.label = stays.label.take().or(left.label.clone());
+    stays.birthday = stays.birthday.or(left.birthday);
     (left.user.access.paid_until, left.user.closed) = (None, true);
     for subscriber in [&mut leaver, &mut survivor] {
         subscriber.summarize();

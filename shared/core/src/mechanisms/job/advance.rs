@@ -27,7 +27,14 @@ struct Progress {
 
 impl Jobs {
     pub(super) async fn advance(&self, id: JobId, deadline: Instant) -> Result<()> {
-        let Some(job) = self.wait_until_due(id, deadline).await? else { return Ok(()) };
+        let job = loop {
+            let Some(job) = self.wait_until_due(id, deadline).await? else { return Ok(()) };
+            match self.timer(&job) {
+                // Its next time may have passed too.
+                Some(timer) => self.ring(timer, id).await?,
+                None => break job,
+            }
+        };
         if job.state == State::Running {
             self.watch(&job).await?;
         } else {

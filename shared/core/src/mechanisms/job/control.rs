@@ -12,10 +12,14 @@ use crate::{Error, Result, limits};
 
 /// Due now, unless it is given a time.
 pub(crate) async fn create<K: JobKind>(tx: &mut Session, due_at: Option<Time>) -> Result<Job> {
+    create_as(tx, K::SPEC, due_at).await
+}
+
+pub(crate) async fn create_as(tx: &mut Session, kind: Spec, due_at: Option<Time>) -> Result<Job> {
     let insert = sql!(
         "INSERT INTO perks.jobs (kind, due_at) VALUES ($1::text::perks.job_kind, coalesce($2, perks.now()))
          RETURNING *, perks.now()",
-        K::SPEC.name,
+        kind.name,
         due_at,
     );
     tx.query(insert).await?.one()
@@ -29,6 +33,17 @@ pub(crate) fn replan(job: &Job) -> Sql {
         job.due_at,
         job.max_targets
     )
+}
+
+/// A timer that has no next time is done.
+pub(crate) fn set_timer(tx: &mut Session, timer: &Job, next: Option<Time>) {
+    tx.defer(match next {
+        Some(due_at) => replan(&Job { due_at, ..timer.clone() }),
+        None => sql!(
+            "UPDATE perks.jobs SET state = 'done', frozen_at = perks.now(), targets = 0, ended_at = perks.now() WHERE id = $1",
+            timer.id,
+        ),
+    });
 }
 
 /// Waits for the chunks in hand and keeps new ones out until the transaction ends.
@@ -126,13 +141,4 @@ pub(crate) fn complete(id: JobId, kind: Spec) -> Sql {
         id,
         retries,
     )
-}
-
-/// Where a job's targets are.
-#[derive(Clone, Copy, Debug, Default, FromRow)]
-pub(crate) struct JobCounts {
-    pub todo: i64,
-    pub done: i64,
-    pub failed: i64,
-    pub skipped: i64,
 }

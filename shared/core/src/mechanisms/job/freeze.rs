@@ -102,9 +102,6 @@ impl Jobs {
         if let Some(reason) = over_limit {
             tracing::warn!(metric = "JobsStuck", %reason, "the job paused itself");
         }
-        if let Some(metric) = spec.empty_metric.filter(|_| targets == 0) {
-            tracing::warn!(metric, "nobody matched");
-        }
         if let Some(metric) = spec.late_metric.filter(|_| job.now - job.due_at > LATE_AFTER) {
             tracing::warn!(metric, due_at = %job.due_at, "started late");
         }

@@ -9,12 +9,13 @@ use postgres_types::{FromSql, Type};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Exception, Jobs, Worker};
+use super::{Exception, Job, Jobs, Worker};
 use crate::Result;
 use crate::db::record::Decoded;
 use crate::db::{Rows, Session, Sql, sql};
 use crate::ids::{JobId, UserKey};
 use crate::settings::Clock;
+use crate::time::Time;
 
 #[async_trait]
 pub(crate) trait JobKind: FromRow + Send + Sync + 'static {
@@ -50,6 +51,15 @@ pub(crate) trait JobKind: FromRow + Send + Sync + 'static {
     }
 }
 
+/// A job that has no users. Each time that it is due it makes another job, and then waits again.
+#[async_trait]
+pub(crate) trait TimerKind: Send + Sync {
+    fn spec(&self) -> Spec;
+
+    /// Returns the job that it made, and when it is due next. The timer is locked.
+    async fn ring(&self, tx: &mut Session, timer: &Job) -> Result<(Job, Option<Time>)>;
+}
+
 /// A user, as a job's work needs them.
 pub(crate) trait Lockable: FromRow + Send {
     /// Locks and reads those that nobody else holds. The first column is the key.
@@ -68,8 +78,7 @@ pub(crate) struct Spec {
     pub waits_for_failures: bool,
     /// Whether the call that makes the job stops codes or grants, which must not wait for AWS.
     pub follows_a_stop: bool,
-    /// What to count for the alarms, if the job matches nobody, starts late, or completes.
-    pub empty_metric: Option<&'static str>,
+    /// What to count for the alarms, if the job starts late or completes.
     pub late_metric: Option<&'static str>,
     pub done_metric: Option<&'static str>,
 }
@@ -82,7 +91,7 @@ impl Spec {
             consumer,
             waits_for_failures: false,
             follows_a_stop: false,
-            empty_metric: None,
+
             late_metric: None,
             done_metric: None,
         }

@@ -12,6 +12,7 @@ mod herald;
 mod kind;
 mod report;
 mod scheduling;
+mod timer;
 mod timing;
 
 use std::sync::Arc;
@@ -28,7 +29,7 @@ use tracing::Instrument;
 pub(crate) use self::chunk::Exception;
 pub use self::control::PauseCause;
 pub use self::kind::KindName;
-pub(crate) use self::kind::{AnyKind, JobKind, Lockable, Spec, register};
+pub(crate) use self::kind::{AnyKind, JobKind, Lockable, Spec, TimerKind, register};
 pub use self::report::{Report, report, resume};
 use crate::db::{Sql, sql};
 use crate::ids::JobId;
@@ -105,6 +106,7 @@ pub struct Jobs {
 /// What the layers above give the mechanism to run.
 pub(crate) struct Registry {
     pub kinds: Vec<Box<dyn AnyKind>>,
+    pub timers: Vec<Box<dyn TimerKind>>,
     /// Acts on a hint that names no job.
     pub other_work: fn(&Jobs, Hint) -> BoxFuture<'_, Result<()>>,
 }
@@ -129,6 +131,8 @@ pub(crate) struct Job {
     pub kind: KindName,
     pub state: State,
     pub paused: bool,
+    /// Set if it paused itself.
+    pub pause_reason: Option<String>,
     pub due_at: Time,
     pub max_targets: Option<i64>,
     pub now: Time,
@@ -162,7 +166,15 @@ impl Jobs {
     }
 
     fn spec(&self, job: &Job) -> Result<Spec> {
-        self.kind(job).map(AnyKind::spec)
+        self.timer(job).map_or_else(|| self.kind(job).map(AnyKind::spec), |timer| Ok(timer.spec()))
+    }
+
+    fn timer(&self, job: &Job) -> Option<&dyn TimerKind> {
+        self.registry
+            .timers
+            .iter()
+            .map(|timer| &**timer)
+            .find(|timer| timer.spec().name == job.kind.0)
     }
 
     fn names_of_kinds(&self, is_wanted: impl Fn(Spec) -> bool) -> Vec<&'static str> {

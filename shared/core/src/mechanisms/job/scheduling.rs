@@ -13,23 +13,24 @@ use crate::{Call, Result, limits};
 const STOP_WAIT: Duration = Duration::from_secs(2);
 
 impl Jobs {
-    /// [`Call::once`] for work that returns, beside its reply, a job that it left with something to do.
-    pub(crate) async fn once<T: Serialize>(
+    /// [`Call::once`] for work that returns, beside its reply, the jobs that it left with something to do.
+    pub(crate) async fn once<T: Serialize, J: IntoIterator<Item = Job>>(
         &self,
         call: &Call,
         tx: Session,
-        work: impl AsyncFnOnce(&mut Session) -> Result<(T, Option<Job>)>,
+        work: impl AsyncFnOnce(&mut Session) -> Result<(T, J)>,
     ) -> Result<Outcome<T>> {
-        let mut to_start = None;
+        let mut to_start = Vec::new();
         let scheduling = async |tx: &mut Session| {
-            let (reply, job) = work(tx).await?;
-            if let Some(job) = job {
-                self.schedule_before_commit(to_start.insert(job)).await?;
+            let (reply, jobs) = work(tx).await?;
+            to_start.extend(jobs);
+            for job in &to_start {
+                self.schedule_before_commit(job).await?;
             }
             Ok(reply)
         };
         let outcome = call.once(tx, scheduling).await?;
-        if let Some(job) = to_start {
+        for job in to_start {
             self.start_if_due_soon(&job).await?;
         }
         Ok(outcome)

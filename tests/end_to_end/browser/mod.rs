@@ -1,5 +1,7 @@
 //! The console in headless Chromium, doing what its users do.
 
+mod marketing;
+
 use std::process::Command;
 
 use fantoccini::elements::Element;
@@ -238,6 +240,7 @@ async fn a_batch_is_issued_downloaded_and_recalled_and_a_viewer_is_offered_nothi
         "/coupons/1",
         "/user?id=ann",
         "/user/points?id=ann",
+        "/offers",
         "/files",
         "/settings",
         "/migration",
@@ -297,7 +300,7 @@ async fn lived_in(language: &str) -> Dev {
         )
         .await
         .unwrap();
-    post("admin/campaigns", plan(json!({ "name": own("Chuseok: 3 free months", "추석 3개월 무료"), "reward": { "months": 3 } })))
+    post("admin/campaigns", plan(json!({ "name": own("Chuseok: 3 free months", "추석 3개월 무료"), "reward": { "months": 3 }, "holdout_percent": 10 })))
         .await;
     let list = post(
         "admin/lists",
@@ -307,6 +310,16 @@ async fn lived_in(language: &str) -> Dev {
     post("admin/campaigns", plan(json!({ "name": own("Sorry for the outage", "장애 보상"), "audience": { "list_id": list["id"] }, "reward": { "days": 7 } }))).await;
     post("admin/campaigns", plan(json!({ "name": own("New Year points", "설날 포인트"), "reward": { "points": 3_000, "expires_in_days": 30 }, "scheduled_at": format!("{} 02:00", days(35).date_naive()) }))).await;
     dev.run(&["campaigns", "show", "1", "--watch"]);
+    let daily = json!({
+        "name": own("Birthday points", "생일 포인트"), "audience": { "everyone": true, "birthday": "today", "except_list_id": "1" },
+        "reward": { "points": 1_000 }, "budget": 5_000_000, "repeat": { "every": "day", "once_per_user_days": 300 },
+    });
+    let later = "INSERT INTO perks.payments (id, user_key, paid_at, amount, currency, status)
+        SELECT 'later' || key, key, now(), 9900, 'KRW', 'PAID' FROM perks.users WHERE key % 100 < 9 + 4 * gift_count;
+        UPDATE perks.users SET birthday = to_char(now() AT TIME ZONE 'Asia/Seoul', 'MMDD')::smallint WHERE key % 365 = 1";
+    connect(&dev.database_url).await.batch_execute(later).await.unwrap();
+    post("admin/campaigns", plan(daily)).await;
+    dev.run(&["campaigns", "show", "4", "--watch"]);
     for month in 1..=6 {
         post("users/00001/points/earn", json!({ "amount": 1_500 + month * 3_700 % 9_000, "expires_at": days(month * 30), "order_id": format!("10{month}") })).await;
     }
@@ -323,6 +336,8 @@ async fn lived_in(language: &str) -> Dev {
             .await;
     }
     post("admin/coupon-batches/1/revoke", json!({ "scope": "unused", "serials": { "from": 401, "to": 500 }, "reason": own("A box was lost", "인쇄물 분실") })).await;
+    post("admin/offers", json!({ "key": "invited_friend", "title": own("Invite a friend", "친구 초대"), "reward": { "points": 2_000 }, "budget": 1_000_000 })).await;
+    post("users/00001/offers/invited_friend/claim", json!({ "reference": "8841" })).await;
     let spread = "UPDATE perks.gifts SET given_at = given_at - floor(power(user_key * 37 % 140 / 140.0, 1.6) * 29) * interval '1 day'
                   WHERE batch_id IS NOT NULL AND user_key > 1";
     connect(&dev.database_url).await.batch_execute(spread).await.unwrap();
@@ -359,7 +374,7 @@ async fn every_page_fits_its_screen_and_is_wholly_in_its_language() {
     let phone = json!({ "mobileEmulation": { "deviceMetrics": { "width": 390, "height": 1500, "pixelRatio": 1 } } });
     let english = regex::Regex::new(r"\b[A-Za-z][a-z]{2,}\b").unwrap();
     let ours_anyway = regex::Regex::new(
-        r"Perks|English|http://\S+|Stripe|RevenueCat|App Store|Apple|Asia/Seoul|perks export|dev-\w+|perks dev|\w+_\w+.*|Shift|status=|import|codes-1|\{.*",
+        r"Perks|English|http://\S+|Stripe|RevenueCat|App Store|Apple|Asia/Seoul|perks export|dev-\w+|perks dev|\w+_\w+.*|invited-a-friend|Shift|status=|import|codes-1|\{.*",
     )
     .unwrap();
     for (look, language, options) in [
@@ -404,6 +419,15 @@ async fn every_page_fits_its_screen_and_is_wholly_in_its_language() {
             ("webhook", "/settings/webhooks/1"),
             ("log", "/log"),
             ("missing", "/campaigns/99"),
+            ("results", "/campaigns/1"),
+            ("repeating", "/campaigns/4"),
+            ("run", "/campaigns/5"),
+            ("revoke", "/campaigns/1/revoke"),
+            ("lists", "/campaigns/lists"),
+            ("list", "/campaigns/lists/1"),
+            ("offers", "/offers"),
+            ("new-offer", "/offers/new"),
+            ("offer", "/offers/2"),
             ("edit", "/campaigns/3/edit"),
         ] {
             browser.go(path).await;

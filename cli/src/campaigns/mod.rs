@@ -1,19 +1,21 @@
 //! `perks campaigns`.
 
+mod plan;
+
 use anyhow::Result;
 use chrono_tz::Tz;
 use futures_util::TryStreamExt;
-use perks_core::campaign::{Campaign, Explanation, Preview, Start};
+use perks_core::campaign::lists::List;
+use perks_core::campaign::{Campaign, Explanation, Revoked, Start};
 use perks_core::describe;
-use perks_core::time::Moment;
-use perks_core::words::{self, Unit, counted, number};
+use perks_core::words::{self, Unit, counted, measured, number};
 use reqwest::Method;
 use serde_json::{Value, json};
 
+use self::plan::{Plan, Schedule};
 use crate::client::{Client, send};
 use crate::output::{Consent, Output, facts, table};
-use crate::progress;
-use crate::reward::RewardArgs;
+use crate::{progress, results};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -47,13 +49,37 @@ enum Action {
         title: Option<String>,
         #[command(flatten)]
         plan: Plan,
-        /// A time in the business time zone, or "now"
-        #[arg(long, value_name = "TIME")]
-        at: Start,
+        #[command(flatten)]
+        schedule: Schedule,
+        /// The most that it gives in all, in the reward's unit
+        #[arg(long, value_name = "N")]
+        budget: Option<i64>,
         /// Pause before any grant if the audience is larger
         #[arg(long, value_name = "N")]
         max_targets: Option<i64>,
     },
+    /// Register a campaign that is like another
+    Copy {
+        id: String,
+        /// A time in the business time zone, or "now"
+        #[arg(long, value_name = "TIME")]
+        at: Start,
+        #[arg(long)]
+        name: Option<String>,
+    },
+    /// List the runs of a repeating campaign, newest first
+    Runs { id: String },
+    /// Show what it cost and, if it has a holdout, what it changed
+    Results {
+        id: String,
+        /// Count the payments of so many days from each gift [default: 30]
+        #[arg(long)]
+        days: Option<u32>,
+    },
+    /// List the uploaded lists; `perks export list` gives one's users
+    Lists,
+    /// Change its budget; without one it has no limit
+    Budget { id: String, budget: Option<i64> },
     /// Change the title that its recipients see; without one they see no name
     Title { id: String, title: Option<String> },
     /// Show one user's grant, or why they have none
@@ -73,56 +99,13 @@ enum Action {
         id: String,
         #[arg(long)]
         reason: String,
+        /// Only from those on this list, and without stopping the campaign
+        #[arg(long, value_name = "ID")]
+        list: Option<String>,
+        /// Count, and change nothing
+        #[arg(long)]
+        dry_run: bool,
     },
-}
-
-#[derive(clap::Args)]
-#[command(group = clap::ArgGroup::new("audience").required(true))]
-struct Plan {
-    /// For those who paid from this day
-    #[arg(long, value_name = "DATE", group = "audience", requires = "paid_through")]
-    paid_from: Option<Moment>,
-    /// ... through this one
-    #[arg(long, value_name = "DATE")]
-    paid_through: Option<Moment>,
-    /// ... at least this much in all, in minor units such as cents
-    #[arg(long, value_name = "AMOUNT")]
-    min_total: Option<i64>,
-    /// ... counting only payments in this currency
-    #[arg(long, value_name = "CODE", requires = "min_total")]
-    currency: Option<String>,
-    /// For a list from `perks import list`
-    #[arg(long, value_name = "ID", group = "audience")]
-    list: Option<String>,
-    /// For a view in perks_audience
-    #[arg(long, value_name = "NAME", group = "audience")]
-    view: Option<String>,
-    #[command(flatten)]
-    reward: RewardArgs,
-}
-
-impl Plan {
-    fn json(&self) -> Value {
-        let audience = json!({
-            "paid_from": self.paid_from, "paid_through": self.paid_through, "min_total": self.min_total,
-            "currency": self.currency, "list_id": self.list, "view": self.view,
-        });
-        json!({ "audience": audience, "reward": self.reward.reward() })
-    }
-
-    async fn preview(&self, client: &Client) -> Result<Preview> {
-        let (mut cursor, counter) = ("start".to_owned(), progress::counter("Counting", "users"));
-        loop {
-            let request = client.request(Method::POST, &["admin", "campaigns", "preview"]);
-            let mut so_far: Preview =
-                send(request.query(&[("cursor", cursor)]).json(&self.json())).await?;
-            counter.set_position(so_far.targets as u64);
-            match so_far.next_cursor.take() {
-                Some(next) => cursor = next,
-                None => return Ok(so_far),
-            }
-        }
-    }
 }
 
 pub async fn run(Args { action, output, consent }: Args) -> Result<()> {
@@ -145,21 +128,48 @@ pub async fn run(Args { action, output, consent }: Args) -> Result<()> {
             return output.print(&campaigns, |campaigns| list(campaigns, zone));
         }
         Action::Preview(plan) => {
-            return output
-                .print(&plan.preview(&client).await?, |preview| describe_preview(preview, &plan));
+            return output.print(&plan.preview(&client, Start::Now).await?, |preview| {
+                plan.describe(preview, zone)
+            });
+        }
+        Action::Runs { id } => {
+            let runs: Vec<Campaign> =
+                client.pages(&["admin", "campaigns", &id, "runs"], &[]).try_concat().await?;
+            return output.print(&runs, |runs| list(runs, zone));
+        }
+        Action::Results { id, days } => {
+            return results::show(&client, output, "campaigns", &id, days).await;
+        }
+        Action::Lists => {
+            let lists: Vec<List> = client.pages(&["admin", "lists"], &[]).try_concat().await?;
+            return output.print(&lists, |lists| list_table(lists, zone));
         }
         Action::Why { id, user } => {
             let explanation = client.get(&["admin", "campaigns", &id, "users", &user]).await?;
             return output.print(&explanation, |explanation| explain(explanation, zone));
         }
-        Action::Create { name, title, plan, at, max_targets } => {
+        Action::Create { name, title, plan, schedule, budget, max_targets } => {
             consent
-                .ask(async || Ok(describe_preview(&plan.preview(&client).await?, &plan)))
+                .ask(async || Ok(plan.describe(&plan.preview(&client, schedule.at).await?, zone)))
                 .await?;
-            let mut body = plan.json();
+            let mut body = plan.json(schedule.at);
             (body["name"], body["title"]) = (json!(name), json!(title));
-            (body["scheduled_at"], body["max_targets"]) = (json!(at), json!(max_targets));
-            (client.post(&["admin", "campaigns"], &body).await?, matches!(at, Start::Now))
+            (body["repeat"], body["budget"], body["max_targets"]) =
+                (json!(schedule.repeat()), json!(budget), json!(max_targets));
+            (client.post(&["admin", "campaigns"], &body).await?, matches!(schedule.at, Start::Now))
+        }
+        Action::Copy { id, at, name } => {
+            ask(&id, |_| {
+                "This registers another campaign with the same audience and reward.".into()
+            })
+            .await?;
+            (
+                act(&id, "copy", json!({ "scheduled_at": at, "name": name })).await?,
+                matches!(at, Start::Now),
+            )
+        }
+        Action::Budget { id, budget } => {
+            (client.put(&["admin", "campaigns", &id], &json!({ "budget": budget })).await?, false)
         }
         Action::Show { id, watch } => (client.get(&["admin", "campaigns", &id]).await?, watch),
         Action::Title { id, title } => {
@@ -179,9 +189,18 @@ pub async fn run(Args { action, output, consent }: Args) -> Result<()> {
             .await?;
             (act(&id, "dismiss", json!({})).await?, false)
         }
-        Action::Revoke { id, reason } => {
-            ask(&id, describe_revocation).await?;
-            (act(&id, "revoke", json!({ "reason": reason })).await?, true)
+        Action::Revoke { id, reason, list, dry_run: is_dry } => {
+            let body = json!({ "reason": reason, "list_id": list });
+            if is_dry {
+                return output.print(&dry_run(&client, &id, body).await?, describe_dry_run);
+            }
+            consent
+                .ask(async || Ok(describe_dry_run(&dry_run(&client, &id, body.clone()).await?)))
+                .await?;
+            let revoked: Revoked =
+                client.post(&["admin", "campaigns", &id, "revoke"], &body).await?;
+            progress::follow_job(&client, "Revoking", revoked.job_id).await?;
+            (client.get(&["admin", "campaigns", &id]).await?, true)
         }
     };
     let campaign = if follow { progress::follow(&client, campaign).await? } else { campaign };
@@ -197,7 +216,7 @@ fn list(campaigns: &[Campaign], zone: Tz) -> String {
         let granted = format!("{} of {}", number(c.counts.completed), number(c.counts.targets));
         [
             c.id.to_string(),
-            c.name.clone(),
+            c.name.to_string(),
             status(c),
             c.reward.to_string(),
             words::time(c.scheduled_at, zone),
@@ -220,12 +239,41 @@ fn describe(campaign: &Campaign, zone: Tz) -> String {
     };
     facts([
         ("Campaign", format!("{id}: {}", campaign.name)),
-        ("Title", campaign.title.clone().unwrap_or_default()),
+        ("Title", campaign.title.as_deref().unwrap_or_default().into()),
         ("Status", status(campaign)),
         ("Paused because", campaign.pause_reason.clone().unwrap_or_default()),
         ("Reward", campaign.reward.to_string()),
         ("Audience", describe::audience(&campaign.audience, zone).to_string()),
-        ("Start", words::zoned(campaign.scheduled_at, zone)),
+        (
+            "Holdout",
+            campaign.holdout_percent.map(|percent| format!("{percent}%")).unwrap_or_default(),
+        ),
+        (
+            "Budget",
+            campaign
+                .budget
+                .map(|budget| {
+                    format!(
+                        "{} given, of {}",
+                        number(campaign.given),
+                        counted(budget.get(), campaign.reward.unit())
+                    )
+                })
+                .unwrap_or_default(),
+        ),
+        (
+            "Repeat",
+            campaign
+                .repeat
+                .map(|repeat| describe::repeat(repeat, zone).to_string())
+                .unwrap_or_default(),
+        ),
+        (
+            if campaign.runs > 0 { "Next or last run" } else { "Start" },
+            words::zoned(campaign.scheduled_at, zone),
+        ),
+        ("Runs", if_any(campaign.runs)),
+        ("Paused runs", if_any(campaign.paused_runs)),
         ("Targets", campaign.produced_at.map_or_else(String::new, |_| number(counts.targets))),
         ("Granted", if_any(counts.completed)),
         ("Pending", if_any(counts.pending)),
@@ -235,25 +283,40 @@ fn describe(campaign: &Campaign, zone: Tz) -> String {
     ])
 }
 
-fn describe_revocation(campaign: &Campaign) -> String {
-    let granted = campaign.counts.completed;
-    let (users, most) = (counted(granted, Unit::User), campaign.reward.times(granted));
-    format!("This takes back whatever is unused from {users}: at most {most} in all.")
+/// Counts what a revocation would take back.
+async fn dry_run(client: &Client, id: &str, mut body: Value) -> Result<Revoked> {
+    let mut cursor = "start".to_owned();
+    body["dry_run"] = json!(true);
+    loop {
+        let request = client.request(Method::POST, &["admin", "campaigns", id, "revoke"]);
+        let mut so_far: Revoked = send(request.query(&[("cursor", cursor)]).json(&body)).await?;
+        match so_far.next_cursor.take() {
+            Some(next) => cursor = next,
+            None => return Ok(so_far),
+        }
+    }
 }
 
-fn describe_preview(preview: &Preview, plan: &Plan) -> String {
-    let reward = plan.reward.reward();
-    let facts = facts([
-        ("Would give", format!("{reward} to {}", counted(preview.recipients(), Unit::User))),
-        ("In all", reward.times(preview.recipients()).to_string()),
-        ("Paying now", number(preview.paying_now)),
-        ("Unknown ids", number(preview.unknown)),
-        ("Closed", number(preview.closed)),
-    ]);
-    match preview.charges.charges_to_move + preview.charges.gifts_waiting {
-        0 => facts,
-        _ => format!("{facts}\n{}", crate::subscriptions::outlook(&preview.charges)),
-    }
+fn describe_dry_run(Revoked { campaign, cost, .. }: &Revoked) -> String {
+    let (cost, unit) = (cost.unwrap_or_default(), campaign.reward.unit());
+    let (unused, used) = (measured(cost.outstanding, unit), measured(cost.used, unit));
+    format!(
+        "This takes back {unused} from {} grants of {}. Already used: {used}.",
+        number(cost.gifts),
+        campaign.name
+    )
+}
+
+fn list_table(lists: &[List], zone: Tz) -> String {
+    let row = |list: &List| {
+        [
+            list.id.to_string(),
+            list.name.clone(),
+            number(list.size),
+            words::time(list.created_at, zone),
+        ]
+    };
+    table(["id", "name", "users", &format!("created ({zone})")], lists.iter().map(row))
 }
 
 fn explain(explanation: &Explanation, zone: Tz) -> String {
@@ -263,7 +326,7 @@ fn explain(explanation: &Explanation, zone: Tz) -> String {
             ("Status", grant.status.to_string()),
             ("Access before", words::zoned(grant.before, zone)),
             ("Access after", words::zoned(grant.after, zone)),
-            ("Last failure", grant.last_failed_message.clone().unwrap_or_default()),
+            ("Note", grant.last_failed_message.clone().unwrap_or_default()),
         ]),
     }
 }

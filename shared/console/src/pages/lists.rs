@@ -1,0 +1,68 @@
+//! Uploaded lists, and who is on one.
+
+use maud::{Markup, html};
+use perks_core::campaign::lists;
+use perks_core::ids::ListId;
+use perks_core::page::Paging;
+use perks_core::words::Unit;
+use perks_core::{Result, words};
+
+use crate::fields::link;
+use crate::parts::Column::{Numbers, Times, Words};
+use crate::parts::{number_cell, user_link};
+use crate::text;
+use crate::visit::Visit;
+
+const UPLOAD: &str = "/console/files?do=upload&kind=list";
+
+/// The latest that can be used, for a menu.
+pub async fn options(v: &Visit) -> Result<Vec<(ListId, String)>> {
+    let sealed =
+        lists::list(v.db(), &Paging::default()).await?.data.into_iter().filter(|list| list.sealed);
+    let shown = |list: lists::List| {
+        let size = v.t(words::counted(list.size, Unit::User));
+        (list.id, format!("{} ({size}, {})", list.name, v.time(list.created_at)))
+    };
+    Ok(sealed.map(shown).collect())
+}
+
+pub fn upload_hint(v: &Visit) -> Markup {
+    html! { p.quiet { a href=(UPLOAD) target="_blank" { (v.t(text::UPLOAD_A_LIST)) } " · " (v.t(text::UPLOAD_A_LIST_HINT)) } }
+}
+
+pub async fn all(v: &Visit) -> Result<Markup> {
+    let page = lists::list(v.db(), &v.paging()).await?;
+    let columns =
+        &[Words(text::LIST), Numbers(text::USERS), Times(text::CREATED), Words(text::CREATED_BY)];
+    let table = v.table(columns, &page.data, |list| {
+        html! {
+            td { a href={ "/console/campaigns/lists/" (list.id) } { (list.name) } }
+            @if list.sealed { (number_cell(list.size)) } @else { td.number { "–" } }
+            td { time { (v.time(list.created_at)) } }
+            td { (list.created_by) }
+        }
+    });
+    let upload = html! { @if v.may_write() { a.button.primary href=(UPLOAD) { (v.t(text::UPLOAD_A_LIST)) } } };
+    Ok(v.page_of(
+        &v.t(text::LISTS),
+        upload,
+        html! { section.card { (table) (v.next_page(&page.next_cursor)) } },
+    ))
+}
+
+pub async fn show(v: &Visit) -> Result<Markup> {
+    let list = lists::get(v.db(), v.fields.exact("id")?).await?;
+    v.log_paging("list.read", list.id).await?;
+    let page = lists::members(v.db(), list.id, &v.paging()).await?;
+    let table = v.table(&[Words(text::USER), Words(text::LABEL)], &page.data, |member| html! {
+        @if member.known {
+            td { (user_link(&member.user_id)) } td { (member.label.as_deref().unwrap_or_default()) }
+        } @else {
+            td.id { (member.user_id) } td.quiet { (v.t(text::value("unknown_user"))) }
+        }
+    });
+    let download = link("/download", &[("what", "list"), ("id", &list.id.to_string())]);
+    Ok(v.page_of(&list.name, v.button_link(text::DOWNLOAD, &download), html! {
+        section.card { (v.figures(&[(text::USERS, list.size)])) (table) (v.next_page(&page.next_cursor)) }
+    }))
+}

@@ -1,0 +1,114 @@
+//! What gifts have cost: how much was given, and what became of it.
+
+use postgres_from_row::FromRow;
+use serde::{Deserialize, Serialize, Serializer};
+use utoipa::ToSchema;
+
+use crate::Result;
+use crate::db::{Session, Sql, sql};
+use crate::free_time::{Access, QueuedGift};
+use crate::ids::{BatchId, CampaignId};
+use crate::time::Time;
+
+/// In the reward's unit: days, months, points or codes. The last four add up to `given`.
+#[serde_with::apply(f64 => #[serde(serialize_with = "plainly")])]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Cost {
+    /// How many gifts that was.
+    pub gifts: i64,
+    pub given: f64,
+    /// Points that were spent or are held, time that ran or has moved a charge, or codes that were redeemed.
+    pub used: f64,
+    pub expired: f64,
+    pub taken_back: f64,
+    /// What a revocation would take back now.
+    pub outstanding: f64,
+}
+
+/// As an integer if it is whole, which points and codes always are.
+fn plainly<S: Serializer>(&amount: &f64, to: S) -> Result<S::Ok, S::Error> {
+    if amount.fract() == 0.0 { to.serialize_i64(amount as i64) } else { to.serialize_f64(amount) }
+}
+
+/// The grants of these campaigns to a range of users.
+pub(crate) fn of_campaigns(campaigns: Vec<CampaignId>, (first, last): (i64, i64)) -> Sql {
+    sql!(
+        "SELECT * FROM perks.gifts WHERE user_key BETWEEN $1 AND $2 AND campaign_id = ANY($3)",
+        first,
+        last,
+        campaigns
+    )
+}
+
+/// What a range of users got from a batch or an offer.
+pub(crate) fn of_batch(batch: BatchId, (first, last): (i64, i64)) -> Sql {
+    sql!(
+        "SELECT * FROM perks.gifts WHERE coalesce(batch_id, 0) > 0
+            AND perks.batch_and_user(batch_id, user_key) BETWEEN perks.batch_and_user($3, $1) AND perks.batch_and_user($3, $2)",
+        first,
+        last,
+        batch,
+    )
+}
+
+#[derive(FromRow)]
+struct Fate {
+    /// False for a merge's copy of the gift.
+    is_first: bool,
+    size: f64,
+    /// The free time that the gift came to, and what this copy has of it.
+    first_micros: i64,
+    length_micros: i64,
+    removed_micros: Option<i64>,
+    later_micros: Option<i64>,
+    #[from_row(flatten)]
+    access: Access,
+    now: Time,
+    /// Of points or a code.
+    expired: i64,
+    outstanding: i64,
+    taken_back: i64,
+}
+
+impl Cost {
+    /// Adds the gifts that this query selects.
+    pub(crate) async fn add(&mut self, tx: &mut Session, gifts: Sql) -> Result<()> {
+        for fate in tx.query(gifts.inside(include_str!("cost.sql"))).await?.all()? {
+            self.count(fate);
+        }
+        Ok(())
+    }
+
+    /// To two decimals. Whatever nothing else accounts for has been used.
+    pub(crate) fn rounded(self) -> Self {
+        let round = |amount: f64| {
+            if amount.fract() == 0.0 { amount } else { (amount * 100.0).round() / 100.0 }
+        };
+        let (taken_back, outstanding) = (round(self.taken_back), round(self.outstanding));
+        let used = round(self.given - self.expired - taken_back - outstanding).max(0.0);
+        Self { used, taken_back, outstanding, ..self }
+    }
+
+    fn count(&mut self, mut fate: Fate) {
+        if fate.is_first {
+            self.gifts += 1;
+            self.given += fate.size;
+        }
+        self.expired += fate.expired as f64;
+        self.outstanding += fate.outstanding as f64;
+        self.taken_back += fate.taken_back as f64;
+        if fate.first_micros > 0 {
+            // Months differ in length, so time counts as a share of its own gift.
+            let share = |micros: i64| fate.size * (micros as f64 / fate.first_micros as f64);
+            let later = QueuedGift { number: 1, micros: fate.later_micros.unwrap_or(0) };
+            let mut queue = [later, QueuedGift { number: 0, micros: fate.length_micros }];
+            match fate.removed_micros {
+                Some(removed) => self.taken_back += share(removed),
+                None => {
+                    self.outstanding +=
+                        share(fate.access.remove(0, &mut queue, fate.now).removed_micros);
+                }
+            }
+        }
+    }
+}
