@@ -96,7 +96,8 @@ BEGIN
     SET order_id = perks.pseudonym(salt, order_id), line_id = perks.pseudonym(salt, line_id), reason = NULL WHERE user_key = ANY(keys);
     UPDATE perks.holds SET order_id = perks.pseudonym(salt, order_id) WHERE user_key = ANY(keys);
     UPDATE perks.gifts SET reason = 'erased' WHERE user_key = ANY(keys) AND reason IS NOT NULL;
-    UPDATE perks.gifts SET reference = perks.pseudonym(salt, reference) WHERE user_key = ANY(keys) AND reference > '';
+    UPDATE perks.gifts SET reference = 'erased', reference_hash = uuid_send(gen_random_uuid())
+    WHERE user_key = ANY(keys) AND reference_hash IS NOT NULL;
     UPDATE perks.revocations SET reason = 'erased' WHERE user_key = ANY(keys);
     UPDATE perks.payments SET id = perks.pseudonym(salt, id) WHERE user_key = ANY(keys);
     UPDATE perks.merges

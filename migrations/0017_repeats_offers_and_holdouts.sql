@@ -69,16 +69,18 @@ SELECT series_id, id, job_id, revoke_job_id, reward FROM perks.campaigns WHERE s
 
 -- An offer is a batch with one shared code that nobody can type. Its budget is that code's cap.
 ALTER TABLE perks.batches ADD only_new_users boolean NOT NULL DEFAULT false,
-    ADD offer_key text COLLATE "C" UNIQUE, ADD budget bigint;
+    ADD offer_key text COLLATE "C" UNIQUE, ADD budget bigint,
+    ADD CONSTRAINT offer_has_a_title CHECK (offer_key IS NULL OR title IS NOT NULL);
 
 -- A code that a campaign gave to one user, and whether that gift was revoked before the code was used.
 ALTER TABLE perks.coupons ADD owner_key bigint, ADD is_withdrawn boolean NOT NULL DEFAULT false;
 
--- What an offer was claimed for, and the serial of a code that was the gift.
-ALTER TABLE perks.gifts ADD reference text COLLATE "C", ADD code_serial integer;
+-- What an offer was claimed for, and the serial of a code that was the gift. A repeat is recognised by the hash,
+-- because an erasure may replace the text.
+ALTER TABLE perks.gifts ADD reference text COLLATE "C", ADD reference_hash bytea, ADD code_serial integer;
 
 DROP INDEX perks.one_redemption_per_user;
-CREATE UNIQUE INDEX one_redemption_per_reference ON perks.gifts (batch_id, serial, user_key, coalesce(reference, ''))
+CREATE UNIQUE INDEX one_redemption_per_reference ON perks.gifts (batch_id, serial, user_key, coalesce(reference_hash, ''))
     WHERE batch_id IS NOT NULL;
 CREATE INDEX claims_by_reference ON perks.gifts (reference) WHERE reference IS NOT NULL;
 

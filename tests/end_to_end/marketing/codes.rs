@@ -22,10 +22,12 @@ async fn code_of(world: &World, user: &str) -> String {
 async fn each_recipient_gets_a_code_of_their_own_in_their_event_and_their_app() {
     let world = World::new().await;
     world.payers(1_300).await;
-    let printed = world.codes(json!({ "valid_until": "2027-01-31" })).await;
+    let printed = world.codes(json!({ "valid_until": "2027-01-31", "length": 5 })).await;
     let campaign = give_codes(&world).await;
     let (gift, code) = (latest_gift(&world, "u1").await, code_of(&world, "u1").await);
     assert!(code.starts_with("FALL-") && !printed.contains(&code));
+    // Five characters are safe for only 243 codes.
+    assert_eq!([code.len(), code_of(&world, "u1300").await.len()], [17, 17]);
     assert_eq!(
         [&gift["code_reward"], &gift["code_valid_until"]],
         [&json!({ "days": 7 }), &at("2027-02-01")]

@@ -70,6 +70,7 @@ async fn a_claim_gives_a_subscriber_time_and_shows_in_their_history_their_app_an
 
     world.erase("bob").await.ok();
     assert!(gift().await["reference"].as_str().unwrap().starts_with("erased-"));
+    assert_eq!(world.claim("ann", "bob").await.ok(), claimed);
 }
 
 #[tokio::test]

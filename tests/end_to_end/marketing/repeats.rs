@@ -279,3 +279,27 @@ async fn what_would_make_runs_incomparable_cannot_be_edited() {
     world.put(&campaign, json!({ "title": "Daily bonus" })).await.ok();
     assert_eq!(text(&world.get(run).await.ok()["title"]), "Daily bonus");
 }
+
+#[tokio::test]
+async fn a_campaign_that_is_cancelled_in_its_last_run_is_cancelled() {
+    let world = World::new().await;
+    world.payers(1).await;
+    let campaign =
+        daily(&world, json!({ "repeat": { "every": "day", "until": "2027-01-01" } })).await;
+    world.deliver(world.queues.take_messages()).await;
+    assert_eq!(world.progress(&campaign).await.0, "PRODUCED");
+    for _ in 0..2 {
+        assert_eq!(world.act(&campaign, "cancel").await.ok()["status"], "CANCELLED");
+    }
+}
+
+#[tokio::test]
+async fn the_results_of_many_runs_are_counted_a_bounded_number_of_gifts_at_a_time() {
+    let world = World::new().await;
+    world.payers(300).await;
+    let campaign = daily(&world, json!({ "reward": { "days": 1 }, "holdout_percent": 10 })).await;
+    world.jump_to("2027-03-21").await;
+    let given = world.get(&campaign).await.ok()["given"].take();
+    assert!(given.as_i64() > Some(20_000));
+    assert_eq!(world.cost(&campaign).await, json!([given, 0, 0, 0, given]));
+}

@@ -68,7 +68,9 @@ fn warnings(v: &Visit, plan: &CampaignIn, preview: &Preview) -> Markup {
     html! {
         @if preview.recipients() == 0 && plan.repeat.is_none() { p.notice.warn { (v.t(text::NOBODY_MATCHES)) } }
         @if preview.unknown > 0 { p.notice.warn { (v.t(text::UNKNOWN_IDS)) } }
-        @if plan.budget.is_some_and(|budget| budget.get() < preview.total) { p.notice.warn { (v.t(text::WOULD_BE_OVER_BUDGET)) } }
+        @if plan.budget.is_some_and(|budget| budget.get() / plan.reward.size() < preview.safe_count()) {
+            p.notice.warn { (v.t(text::may_be_over_budget(plan.reward.times(preview.safe_count())))) }
+        }
         @if repeats_for_the_same_users { p.notice.warn { (v.t(text::GIVES_AT_EVERY_RUN)) } }
         @for similar in &preview.similar_campaigns {
             p.notice.warn {

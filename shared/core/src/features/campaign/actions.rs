@@ -38,6 +38,12 @@ pub async fn act(
             .retain(|run| !(action == Action::Resume && own.paused && run.pause_reason.is_some()));
         if steered.is_empty() || !own.has_ended() {
             steered.push(own);
+        } else if action == Action::Cancel {
+            // Its timer has ended, but its last run has not.
+            tx.defer(sql!(
+                "UPDATE perks.jobs SET state = 'cancelled' WHERE id = $1 AND kind = 'repeat'",
+                own.id
+            ));
         }
         let mut to_run = Vec::new();
         for job in steered {

@@ -42,7 +42,9 @@ pub enum Refusal {
     CampaignEnded,
     #[error("this campaign is being revoked, which cannot be called off")]
     CampaignRevoking,
-    #[error("this campaign is still granting; wait for it to end, or cancel it first")]
+    #[error(
+        "this campaign is still granting; wait for it to end, dismiss its failures, or cancel it first"
+    )]
     CampaignGranting,
     #[error("this campaign repeats, so its grants are listed under its runs")]
     CampaignRepeats,

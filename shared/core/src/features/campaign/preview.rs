@@ -69,6 +69,13 @@ pub struct Preview {
 }
 
 impl Preview {
+    /// How many rewards a budget must hold. It also reserves for the closed and the unknown, and the holdout may
+    /// come out smaller than expected.
+    pub fn safe_count(&self) -> i64 {
+        let held_out = self.held_out.unwrap_or(0);
+        self.targets - (held_out - 4 * held_out.isqrt()).max(0)
+    }
+
     /// Those who would get the reward.
     pub fn recipients(&self) -> i64 {
         self.targets - self.unknown - self.closed - self.held_out.unwrap_or(0)

@@ -10,12 +10,12 @@ use super::granting::name_in_the_log;
 use super::{Campaign, Refusal, Status, lists, record};
 use crate::call::Outcome;
 use crate::db::{Session, Sql, sql};
-use crate::gift::cost::Cost;
+use crate::gift::cost::{Cost, Gifts};
 use crate::gift::{self, Revoker, Target};
 use crate::ids::{CampaignId, JobId, ListId};
 use crate::job::Worker::{GrantConsumer, GrantProducer};
 use crate::job::{Exception, Job, JobKind, Report, Spec, control};
-use crate::long_read::{self, InPieces, KeyRanges, USERS_PER_RANGE};
+use crate::long_read::{self, InPieces, KeyRanges};
 use crate::settings::Clock;
 use crate::user::User;
 use crate::values::Note;
@@ -129,12 +129,12 @@ async fn start_for_list(
     Ok(job)
 }
 
-/// While grants are pending, somebody on the list could still get the reward afterwards.
+/// While grants are pending or can be retried, somebody on the list could still get the reward afterwards.
 async fn check_list(tx: &mut Session, campaign: &Campaign, list: ListId) -> Result<()> {
     lists::check_is_sealed(tx, list, "list_id").await?;
     let is_ahead = campaign.repeat.is_none()
         && matches!(campaign.status, Status::Reserved | Status::Producing);
-    if is_ahead || campaign.counts.pending > 0 {
+    if is_ahead || campaign.counts.pending + campaign.counts.failed > 0 {
         Err(Refusal::CampaignGranting.into())
     } else {
         Ok(())
@@ -157,16 +157,17 @@ async fn dry_run(
     let ((mut users, mut cost), mut allowance): ((KeyRanges, Cost), _) =
         pieces.resume_within_a_request()?;
     let mut tx = db.begin_in_ranges();
-    let (campaign, parts) =
-        (record::read(&mut tx, id).await?, record::part_ids(&mut tx, id).await?);
+    let (campaign, gifts) = (
+        record::read(&mut tx, id).await?,
+        Gifts::OfCampaigns(record::part_ids(&mut tx, id).await?),
+    );
     if let Some(list) = list {
         check_list(&mut tx, &campaign, list).await?;
     }
     let highest_key = long_read::highest_user_key(&mut tx).await?;
     loop {
-        let gifts =
-            gift::cost::of_campaigns(parts.clone(), users.next(USERS_PER_RANGE, highest_key));
-        cost.add(&mut tx, on_list(gifts, list)).await?;
+        let range = gifts.next_range(&mut tx, &mut users, highest_key).await?;
+        cost.add(&mut tx, on_list(gifts.among(range), list)).await?;
         if users.is_finished() {
             return Ok(Revoked {
                 campaign,

@@ -154,6 +154,9 @@ pub async fn redemptions_by_day(db: &Db) -> Result<Vec<DayCount>> {
 pub async fn edit(db: &Db, call: &Call, id: BatchId, edit: BatchEdit) -> Result<Outcome<Batch>> {
     call.once(db.begin(), async |tx| {
         let (stored, clock) = lock(tx, id).await?;
+        if stored.offer_key.is_some() {
+            return Err(Error::NotFound("batch"));
+        }
         change_terms(tx, &stored, &edit, &clock)?;
 
         tx.defer(admin_log::entry(call, "batch.edit", id, &edit));
@@ -190,7 +193,7 @@ pub(super) fn change_terms(
 }
 
 async fn set_cap(tx: &mut Session, batch: &Batch, cap: Cap) -> Result<()> {
-    if !batch.shared || batch.offer_key.is_some() {
+    if !batch.shared {
         return Err(Error::invalid(
             "max_redemptions",
             message!("only_for_shared", "applies only to a shared code"),

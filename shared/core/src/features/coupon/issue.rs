@@ -205,7 +205,7 @@ pub(super) async fn add_drawn(
     owners: &[UserKey],
 ) -> Result<Batch> {
     let needed = safe_length(tx, &batch.prefix, batch.length, count).await?;
-    if needed > batch.length {
+    if needed > batch.length && owners.is_empty() {
         let problem = message!(
             "too_easy_to_guess",
             "so many codes would be too easy to guess; use a length of {needed} or another prefix",
@@ -213,6 +213,11 @@ pub(super) async fn add_drawn(
         );
         return Err(Error::invalid("count", problem));
     }
+    // A campaign must not stop halfway, so it goes on with longer codes, whose length can hold any number.
+    let batch = &Batch {
+        length: if needed > batch.length { (batch.length + 4).max(12) } else { batch.length },
+        ..batch.clone()
+    };
     let serials: Vec<i32> = (1..=count as i32).map(|number| batch.count + number).collect();
     for page in serials.chunks(PAGE_CODES) {
         draw_codes(tx, batch, page.to_vec(), owners).await?;

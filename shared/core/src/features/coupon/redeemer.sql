@@ -4,9 +4,9 @@ SELECT accounts.*, clock.*,
     batch_id, batch_version, serial, spelling, reward, valid_from, valid_until, title,
     per_user_limit, allow_subscribers, only_new_users, exhausted, disabled, revoked, owner_key IS NOT NULL AS is_own,
     ARRAY(
-        SELECT ROW(serial, reference, (SELECT true FROM perks.revocations WHERE user_key = redeemer AND gift_number = number) IS true)
+        SELECT ROW(serial, reference_hash, (SELECT true FROM perks.revocations WHERE user_key = redeemer AND gift_number = number) IS true)
         FROM (SELECT key UNION ALL SELECT user_key FROM perks.merges WHERE current_key = key) AS family (redeemer), LATERAL (
-            SELECT serial, reference, number FROM perks.gifts
+            SELECT serial, reference_hash, number FROM perks.gifts
             WHERE coalesce(batch_id, 0) > 0
                 AND perks.batch_and_user(batch_id, user_key) = perks.batch_and_user(code.batch_id, redeemer)
             OFFSET 0

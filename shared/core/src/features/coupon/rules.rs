@@ -3,6 +3,7 @@
 use chrono::TimeDelta;
 use postgres_from_row::FromRow;
 use postgres_types::Json;
+use sha2::{Digest, Sha256};
 
 use super::Refusal;
 use crate::db::{Records, from_record};
@@ -39,11 +40,11 @@ pub(super) struct FoundCode {
 
 struct PastRedemption {
     serial: i32,
-    reference: Option<Reference>,
+    reference_hash: Option<Vec<u8>>,
     is_revoked: bool,
 }
 
-from_record!(PastRedemption: serial, reference, is_revoked);
+from_record!(PastRedemption: serial, reference_hash, is_revoked);
 
 #[derive(Debug, PartialEq)]
 pub(super) enum Verdict {
@@ -81,7 +82,8 @@ impl FoundCode {
 
     /// For the code behind an offer. A claim that was revoked is still a repeat, so that a retry gives nothing.
     pub fn judge_claim(&self, reference: &Reference, now: Time) -> Result<Verdict, Refusal> {
-        Err(if self.redemptions.0.iter().any(|past| past.reference.as_ref() == Some(reference)) {
+        let hash = Some(Sha256::digest(&**reference).to_vec());
+        Err(if self.redemptions.0.iter().any(|past| past.reference_hash == hash) {
             return Ok(Verdict::Repeat);
         } else if self.disabled {
             Refusal::OfferStopped
@@ -163,7 +165,7 @@ mod tests {
         FoundCode {
             redemptions: Records(vec![PastRedemption {
                 serial,
-                reference: "a".parse().ok(),
+                reference_hash: Some(Sha256::digest("a").to_vec()),
                 is_revoked,
             }]),
             ..code()

@@ -2,7 +2,9 @@
 -- row for all its users, and one for each currency that they paid in.
 WITH reached AS (
     SELECT user_key, bool_and(is_held_out) AS is_held_out, min(at) AS at
-    FROM perks.reached WHERE user_key BETWEEN $1 AND $2 AND campaign_id = ANY($3) GROUP BY user_key
+    FROM perks.reached WHERE user_key BETWEEN $1 AND $2 AND campaign_id >= (SELECT min(id) FROM unnest($3::bigint[]) AS id)
+        AND campaign_id <= (SELECT max(id) FROM unnest($3) AS id) AND coalesce(campaign_id, 0) = ANY($3)
+    GROUP BY user_key
 ), paid AS (
     SELECT is_held_out, reached.user_key, currency, amount
     FROM reached LEFT JOIN perks.merges USING (user_key), LATERAL (

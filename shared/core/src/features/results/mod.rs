@@ -9,9 +9,9 @@ use self::lift::Groups;
 pub use self::lift::{Lift, Revenue};
 use crate::campaign;
 use crate::coupon::batch;
-use crate::gift::cost::{self, Cost};
+use crate::gift::cost::{Cost, Gifts};
 use crate::ids::{BatchId, CampaignId};
-use crate::long_read::{self, InPieces, KeyRanges, USERS_PER_RANGE};
+use crate::long_read::{self, InPieces, KeyRanges};
 use crate::settings::Clock;
 use crate::values::Days;
 use crate::words::Unit;
@@ -48,12 +48,6 @@ struct Progress {
     groups: Groups,
 }
 
-enum Subject {
-    /// A campaign and its runs, and for how many days their users' payments are compared.
-    Campaigns(Vec<CampaignId>, Option<i64>),
-    Batch(BatchId),
-}
-
 /// A repeating campaign's are those of all its runs.
 pub async fn of_campaign(
     db: &Db,
@@ -66,28 +60,31 @@ pub async fn of_campaign(
         (campaign::read(&mut tx, id).await?, campaign::part_ids(&mut tx, id).await?);
     drop(tx);
     let days = campaign.holdout_percent.map(|_| horizon.days.map_or(USUAL_DAYS, Days::get));
-    count(db, Subject::Campaigns(parts, days), campaign.reward.unit(), pieces).await
+    count(db, Gifts::OfCampaigns(parts), days, campaign.reward.unit(), pieces).await
 }
 
 /// Of a batch of coupons, or an offer.
 pub async fn of_batch(db: &Db, id: BatchId, pieces: &InPieces) -> Result<Results> {
-    count(db, Subject::Batch(id), batch::get(db, id).await?.reward.unit(), pieces).await
+    count(db, Gifts::OfBatch(id), None, batch::get(db, id).await?.reward.unit(), pieces).await
 }
 
-async fn count(db: &Db, subject: Subject, unit: Unit, pieces: &InPieces) -> Result<Results> {
+/// With `days`, it also compares payments over so many.
+async fn count(
+    db: &Db,
+    gifts: Gifts,
+    days: Option<i64>,
+    unit: Unit,
+    pieces: &InPieces,
+) -> Result<Results> {
     let (mut so_far, mut allowance): (Progress, _) = pieces.resume_within_a_request()?;
     let mut tx = db.begin_in_ranges();
     let (clock, highest_key): (Clock, _) =
         (tx.query(Clock::read()).await?.one()?, long_read::highest_user_key(&mut tx).await?);
     loop {
-        let users = so_far.users.next(USERS_PER_RANGE, highest_key);
-        let gifts = match &subject {
-            Subject::Campaigns(ids, _) => cost::of_campaigns(ids.clone(), users),
-            Subject::Batch(id) => cost::of_batch(*id, users),
-        };
-        so_far.cost.add(&mut tx, gifts).await?;
-        if let Subject::Campaigns(ids, Some(days)) = &subject {
-            so_far.groups.add(&mut tx, ids.clone(), users, *days).await?;
+        let users = gifts.next_range(&mut tx, &mut so_far.users, highest_key).await?;
+        so_far.cost.add(&mut tx, gifts.among(users)).await?;
+        if let (Gifts::OfCampaigns(ids), Some(days)) = (&gifts, days) {
+            so_far.groups.add(&mut tx, ids.clone(), users, days).await?;
         }
         if so_far.users.is_finished() {
             break;
@@ -100,10 +97,6 @@ async fn count(db: &Db, subject: Subject, unit: Unit, pieces: &InPieces) -> Resu
             });
         }
     }
-    let lift = if let Subject::Campaigns(_, Some(days)) = subject {
-        so_far.groups.lift(days, clock.now)
-    } else {
-        None
-    };
+    let lift = days.and_then(|days| so_far.groups.lift(days, clock.now));
     Ok(Results { unit, cost: Some(so_far.cost.rounded()), lift, next_cursor: None })
 }

@@ -8,6 +8,7 @@ use crate::Result;
 use crate::db::{Session, Sql, sql};
 use crate::free_time::{Access, QueuedGift};
 use crate::ids::{BatchId, CampaignId};
+use crate::long_read::{KeyRanges, USERS_PER_RANGE};
 use crate::time::Time;
 
 /// In the reward's unit: days, months, points or codes. The last four add up to `given`.
@@ -30,25 +31,64 @@ fn plainly<S: Serializer>(&amount: &f64, to: S) -> Result<S::Ok, S::Error> {
     if amount.fract() == 0.0 { to.serialize_i64(amount as i64) } else { to.serialize_f64(amount) }
 }
 
-/// The grants of these campaigns to a range of users.
-pub(crate) fn of_campaigns(campaigns: Vec<CampaignId>, (first, last): (i64, i64)) -> Sql {
-    sql!(
-        "SELECT * FROM perks.gifts WHERE user_key BETWEEN $1 AND $2 AND campaign_id = ANY($3)",
-        first,
-        last,
-        campaigns
-    )
+/// The gifts that a cost is counted over.
+#[derive(Clone)]
+pub(crate) enum Gifts {
+    /// Of a campaign and its runs.
+    OfCampaigns(Vec<CampaignId>),
+    /// Of a batch or an offer.
+    OfBatch(BatchId),
 }
 
-/// What a range of users got from a batch or an offer.
-pub(crate) fn of_batch(batch: BatchId, (first, last): (i64, i64)) -> Sql {
-    sql!(
-        "SELECT * FROM perks.gifts WHERE coalesce(batch_id, 0) > 0
-            AND perks.batch_and_user(batch_id, user_key) BETWEEN perks.batch_and_user($3, $1) AND perks.batch_and_user($3, $2)",
-        first,
-        last,
-        batch,
-    )
+impl Gifts {
+    /// Those of a range of users.
+    pub fn among(&self, (first, last): (i64, i64)) -> Sql {
+        match self {
+            // An index would be walked once for each of the ids, so it is given only their bounds.
+            Self::OfCampaigns(ids) => sql!(
+                "SELECT * FROM perks.gifts
+                WHERE user_key BETWEEN $1 AND $2 AND campaign_id BETWEEN $4 AND $5 AND coalesce(campaign_id, 0) = ANY($3)",
+                first,
+                last,
+                ids.clone(),
+                ids.iter().map(|id| id.0).min(),
+                ids.iter().map(|id| id.0).max(),
+            ),
+            Self::OfBatch(id) => sql!(
+                "SELECT * FROM perks.gifts WHERE coalesce(batch_id, 0) > 0
+                    AND perks.batch_and_user(batch_id, user_key) BETWEEN perks.batch_and_user($3, $1) AND perks.batch_and_user($3, $2)",
+                first,
+                last,
+                *id,
+            ),
+        }
+    }
+
+    /// The next range of users whose gifts are about a second's work. A gift costs more to count the more its user has.
+    pub async fn next_range(
+        &self,
+        tx: &mut Session,
+        users: &mut KeyRanges,
+        highest_key: i64,
+    ) -> Result<(i64, i64)> {
+        let most_gifts = match self {
+            Self::OfCampaigns(ids) if ids.len() == 1 => {
+                return Ok(users.next(USERS_PER_RANGE, highest_key));
+            }
+            Self::OfCampaigns(ids) => USERS_PER_RANGE / (1 + ids.len() as i64 / 20),
+            Self::OfBatch(_) => USERS_PER_RANGE,
+        };
+        let widest = { *users }.next(USERS_PER_RANGE, highest_key);
+        let cut = self.among(widest).inside(&format!(
+            "SELECT user_key FROM ({{}}) AS gifts ORDER BY 1 OFFSET {most_gifts} LIMIT 1"
+        ));
+        let width = tx
+            .query(cut)
+            .await?
+            .optional_value()?
+            .map_or(USERS_PER_RANGE, |key: i64| key - widest.0 + 1);
+        Ok(users.next(width, highest_key))
+    }
 }
 
 #[derive(FromRow)]
@@ -91,7 +131,7 @@ impl Cost {
 
     fn count(&mut self, mut fate: Fate) {
         if fate.is_first {
-            self.gifts += 1;
+            self.gifts = self.gifts.saturating_add(1);
             self.given += fate.size;
         }
         self.expired += fate.expired as f64;

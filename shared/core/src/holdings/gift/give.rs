@@ -162,11 +162,12 @@ pub(crate) fn store(
     changes.write(wallets.first().map(|wallet| for_rows!(
         "INSERT INTO perks.gifts (
              user_key, number, length_micros, lot_number, access_before, access_after, code_serial,
-             given_at, reward, campaign_id, actor, reason, batch_id, serial, reference
+             given_at, reward, campaign_id, actor, reason, batch_id, serial, reference, reference_hash
          )
          SELECT unnest($1::bigint[]), unnest($2::integer[]), unnest($3::bigint[]), unnest($4::integer[]),
              unnest($5::timestamptz[]), unnest($6::timestamptz[]), unnest($7::integer[]),
-             $8::timestamptz, $9::jsonb, $10::bigint, $11::text, $12::text, $13::bigint, $14::integer, $15::text",
+             $8::timestamptz, $9::jsonb, $10::bigint, $11::text, $12::text, $13::bigint, $14::integer, $15::text,
+            sha256(convert_to($15, 'UTF8'))",
         gifts,
         |gift| [
             gift.id.user,
