@@ -85,6 +85,7 @@ BEGIN
     DELETE FROM perks.deferrals WHERE user_key = ANY(keys);
     DELETE FROM perks.subscription_log WHERE user_key = ANY(keys);
     DELETE FROM perks.billing_changes WHERE user_key = ANY(keys);
+    DELETE FROM perks.refused_codes WHERE user_key = ANY(keys);
     DELETE FROM perks.notices WHERE user_key = ANY(keys);
 
     -- Whether an entry has a reason says where its points came from, so a reason is replaced and not removed.

@@ -59,6 +59,11 @@ ALTER TABLE perks.campaigns
     ADD CONSTRAINT repeat_has_a_start CHECK ((repeat IS NULL) = (repeat_from IS NULL)),
     ADD CONSTRAINT run_does_not_repeat CHECK (series_id IS NULL OR repeat IS NULL AND budget IS NULL);
 
+-- The most that it may give unless it is approved, and the most that it could, in the reward's unit. The revision
+-- counts the changes that an approver has to see.
+ALTER TABLE perks.campaigns
+    ADD unapproved_most bigint, ADD could_give bigint, ADD requested_by text, ADD approved_by text, ADD revision bigint NOT NULL DEFAULT 0;
+
 CREATE INDEX runs_by_series ON perks.campaigns (series_id, id) WHERE series_id IS NOT NULL;
 
 -- Each campaign under its own id, and each run under that of its series too.
@@ -71,6 +76,9 @@ SELECT series_id, id, job_id, revoke_job_id, reward FROM perks.campaigns WHERE s
 ALTER TABLE perks.batches ADD only_new_users boolean NOT NULL DEFAULT false,
     ADD offer_key text COLLATE "C" UNIQUE, ADD budget bigint,
     ADD CONSTRAINT offer_has_a_title CHECK (offer_key IS NULL OR title IS NOT NULL);
+
+-- While a batch waits for approval, only so many of its codes, or redemptions of its shared code, work.
+ALTER TABLE perks.batches ADD approved_uses integer, ADD requested_by text, ADD approved_by text;
 
 -- A code that a campaign gave to one user, and whether that gift was revoked before the code was used.
 ALTER TABLE perks.coupons ADD owner_key bigint, ADD is_withdrawn boolean NOT NULL DEFAULT false;
@@ -96,7 +104,9 @@ SELECT batch_id, serial, code, spelling, folded, max_redemptions, redeemed,
     disabled_elsewhere OR is_withdrawn OR serial <@ disabled AS disabled,
     serial <@ revoked AS revoked,
     used_elsewhere, version AS batch_version, reward, valid_from, valid_until, per_user_limit, allow_subscribers,
-    title, only_new_users, owner_key
+    title, only_new_users, owner_key,
+    (CASE WHEN shared THEN redeemed + 1 WHEN owner_key IS NULL THEN serial END > approved_uses) IS true AS awaits_approval,
+    CASE WHEN shared THEN approved_uses END AS approved_redemptions
 FROM perks.coupons JOIN perks.batches ON batches.id = batch_id;
 
 CREATE OR REPLACE VIEW perks.typed_coupons AS
@@ -107,9 +117,9 @@ FROM perks.coupons AS typed, LATERAL (
 
 DROP VIEW perks.batch_terms;
 CREATE VIEW perks.batch_terms AS
-SELECT *, (SELECT max_redemptions FROM perks.coupons WHERE shared AND batch_id = id AND serial = 1)
+SELECT *, version AS revision, (SELECT max_redemptions FROM perks.coupons WHERE shared AND batch_id = id AND serial = 1)
 FROM perks.batches;
 
 CREATE VIEW perks.offers AS
-SELECT *, (SELECT redeemed FROM perks.coupons WHERE batch_id = id AND serial = 1) AS claims, 1 <@ disabled AS stopped
+SELECT *, version AS revision, (SELECT redeemed FROM perks.coupons WHERE batch_id = id AND serial = 1) AS claims, 1 <@ disabled AS stopped
 FROM perks.batches WHERE offer_key IS NOT NULL;

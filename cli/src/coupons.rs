@@ -3,6 +3,7 @@
 use anyhow::Result;
 use chrono_tz::Tz;
 use futures_util::TryStreamExt;
+use perks_core::coupon::approval::BatchStatus;
 use perks_core::coupon::batch::{Batch, BatchEdit, Cap, CountedBatch};
 use perks_core::coupon::codes::CouponDetail;
 use perks_core::coupon::recall::Recalled;
@@ -49,6 +50,8 @@ enum Action {
         #[arg(long, value_name = "N", group = "change")]
         max_redemptions: Option<Cap>,
     },
+    /// Approve a batch that another key made or last changed
+    Approve { id: String },
     /// Show one code, with who used it and when
     Lookup { code: String },
     /// Stop one code, and take back what it gave
@@ -157,6 +160,17 @@ pub async fn run(Args { action, output, consent }: Args) -> Result<()> {
             client.put::<Batch>(&["admin", "coupon-batches", &id], &edit).await?;
             show_batch(&id).await
         }
+        Action::Approve { id } => {
+            let seen: CountedBatch = client.get(&["admin", "coupon-batches", &id]).await?;
+            consent.ask(async || Ok(describe(&seen, zone))).await?;
+            client
+                .post::<Batch>(
+                    &["admin", "coupon-batches", &id, "approve"],
+                    &json!({ "revision": seen.batch.approval.revision }),
+                )
+                .await?;
+            show_batch(&id).await
+        }
         Action::Lookup { code } => show_code("lookup", json!({ "code": code })).await,
         Action::Revoke { code, reason } => {
             let question = async || {
@@ -209,8 +223,17 @@ async fn create(client: &Client, issue: Issue) -> Result<String> {
 }
 
 fn describe(CountedBatch { batch, counts }: &CountedBatch, zone: Tz) -> String {
+    let of_single_use = |count| if batch.shared { String::new() } else { number(count) };
     facts([
         ("Batch", format!("{}: {}", batch.id, batch.name)),
+        (
+            "Status",
+            if batch.status == BatchStatus::AwaitingApproval {
+                "awaiting approval".into()
+            } else {
+                String::new()
+            },
+        ),
         ("Title", batch.title.clone().unwrap_or_default()),
         ("Reward", batch.reward.to_string()),
         ("Cap", batch.max_redemptions.map_or_else(String::new, |cap| number(cap.into()))),
@@ -220,8 +243,8 @@ fn describe(CountedBatch { batch, counts }: &CountedBatch, zone: Tz) -> String {
         ),
         ("First day", words::bound(batch.valid_from, zone, false)),
         ("Last day", words::bound(batch.valid_until, zone, true)),
-        ("Issued", number(counts.issued)),
-        ("Unused", number(counts.unused)),
+        ("Issued", of_single_use(counts.issued)),
+        ("Unused", of_single_use(counts.unused)),
         ("Used", number(counts.used)),
         ("Disabled", number(counts.disabled)),
         ("Revoked", number(counts.revoked)),

@@ -114,7 +114,10 @@ impl Stack {
         // Secrets are stored hashed, so each start needs a key of its own to show.
         let name =
             format!("dev-{:08x}", rand::random::<u32>()).parse().map_err(anyhow::Error::msg)?;
-        let key = keys::create(&db, &call, KeyIn { name, role: Role::Owner }).await?.reply()?.key;
+        let key = keys::create(&db, &call, KeyIn { name, role: Role::Owner, limits: None })
+            .await?
+            .reply()?
+            .key;
 
         let secrets = axum::Extension(providers.secrets.clone());
         let local =

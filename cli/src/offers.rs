@@ -3,6 +3,7 @@
 use anyhow::{Context, Result};
 use chrono_tz::Tz;
 use futures_util::TryStreamExt;
+use perks_core::coupon::approval::BatchStatus;
 use perks_core::coupon::offer::{Offer, OfferEdit};
 use perks_core::coupon::recall::Recalled;
 use perks_core::coupon::redeem::Redeemed;
@@ -54,6 +55,8 @@ enum Action {
         #[command(flatten)]
         limits: Limits,
     },
+    /// Approve an offer that another key made or last changed
+    Approve { key: OfferKey },
     /// Claim it for a user, as the backend would
     Claim {
         key: OfferKey,
@@ -132,6 +135,17 @@ pub async fn run(Args { action, output, consent }: Args) -> Result<()> {
             };
             client.put(&["admin", "offers", &id_of(key).await?], &edit).await?
         }
+        Action::Approve { key } => {
+            let id = id_of(key).await?;
+            let seen: Offer = client.get(&["admin", "offers", &id]).await?;
+            consent.ask(async || Ok(describe(&seen, zone))).await?;
+            client
+                .post(
+                    &["admin", "offers", &id, "approve"],
+                    &json!({ "revision": seen.approval.revision }),
+                )
+                .await?
+        }
         Action::Stop { key, reason, take_back } => {
             let id = id_of(key).await?;
             let stop = async |dry_run| {
@@ -173,7 +187,16 @@ fn list(offers: &[Offer], zone: Tz) -> String {
 fn describe(offer: &Offer, zone: Tz) -> String {
     facts([
         ("Offer", format!("{}: {}", offer.key, offer.title)),
-        ("Status", if offer.stopped { "stopped".into() } else { String::new() }),
+        (
+            "Status",
+            if offer.stopped {
+                "stopped".into()
+            } else if offer.status == BatchStatus::AwaitingApproval {
+                "awaiting approval".into()
+            } else {
+                String::new()
+            },
+        ),
         ("Reward", offer.reward.to_string()),
         ("Times for one user", number(offer.per_user_limit)),
         (

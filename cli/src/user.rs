@@ -144,7 +144,7 @@ pub async fn run(Args { action, output, consent }: Args) -> Result<()> {
             output.print(&events, |events| {
                 table(
                     [&format!("when ({zone})"), "what", "effect", "why", "who"],
-                    events.iter().map(row),
+                    events.iter().filter(|event| !event.repeats_a_gift()).map(row),
                 )
             })
         }

@@ -93,7 +93,7 @@ pub async fn against_node() {
     let key = keys::create(
         &db,
         &Call::by("bench"),
-        KeyIn { name: "bench".parse().unwrap(), role: Role::Owner },
+        KeyIn { name: "bench".parse().unwrap(), role: Role::Owner, limits: None },
     )
     .await
     .unwrap()

@@ -20,6 +20,7 @@ mod long_reads;
 mod marketing;
 mod migration;
 mod points;
+mod search;
 mod subscribers;
 mod upgrade;
 
@@ -48,6 +49,9 @@ async fn main() {
     }
     if wanted("books") {
         books::over_ten_million_entries(&lab).await;
+    }
+    if wanted("search") {
+        search::among_a_million(&lab).await;
     }
     if wanted("builds") {
         builds::side_by_side(&lab).await;

@@ -33,7 +33,7 @@ pub fn filled(path: &str) -> String {
 
 fn roles_allowed(method: &str, path: &str) -> &'static [&'static str] {
     let reads = method == "GET"
-        || ["/preview", "/lookup", "/exports"].iter().any(|end| path.ends_with(end));
+        || ["/preview", "/lookup", "/exports", "/search"].iter().any(|end| path.ends_with(end));
     match path.strip_prefix("/v1/admin/") {
         None if path.starts_with("/v1/me/") || path.starts_with("/v1/hooks/") => &[],
         None => &["service", "operator", "owner"],
@@ -45,7 +45,10 @@ fn roles_allowed(method: &str, path: &str) -> &'static [&'static str] {
             &["owner"]
         }
         Some("ledger-migration/begin" | "ledger-migration/abort") => &["owner"],
-        Some(_) if reads => &["viewer", "operator", "owner"],
+        Some(_) if reads => &["viewer", "support", "operator", "owner"],
+        Some(rest) if rest.starts_with("users/") || rest.starts_with("gifts/") => {
+            &["support", "operator", "owner"]
+        }
         Some(_) => &["operator", "owner"],
     }
 }
@@ -57,7 +60,7 @@ async fn every_route_admits_its_roles_and_nobody_else() {
     world.post("/v1/admin/keys/2/revoke", json!({})).await.ok();
     let mut callers =
         vec![("revoked", revoked), ("none", World { key: String::new(), ..world.clone() })];
-    for role in ["service", "viewer", "operator", "owner"] {
+    for role in ["service", "viewer", "support", "operator", "owner"] {
         callers.push((role, world.with_role(role).await));
     }
     for (method, path) in operations().into_iter().filter(|(_, path)| path != "/health") {

@@ -172,10 +172,17 @@ async fn the_console_offers_the_same_choices() {
             .header("content-type", kind);
         text(&world.send(request, String::from_utf8(body).unwrap()).await.body)
     };
-    assert!(upload(&[]).await.contains("<code>status:Past due=skip</code>"));
-    let values = "status:완료=PAID\r\nstatus:취소=skip\r\nstatus:=skip\r\nstatus:Past due=skip";
-    let choices =
-        [("values", values), ("currency", "usd"), ("amounts", "major"), ("time_zone", "UTC")];
+    assert!(upload(&[]).await.contains(r#"<select name="value:status:Past due">"#));
+    let choices = [
+        ("value:status:완료", "PAID"),
+        ("value:status:취소", "skip"),
+        ("values", "status:=skip\r\nstatus:Past due=skip"),
+        ("currency", "usd"),
+        ("amounts", "major"),
+        ("time_zone", "UTC"),
+    ];
+    assert!(upload(&[&choices[..], &[("look", "1")]].concat()).await.contains("ready to load"));
+    assert_eq!(world.count("SELECT count(*) FROM perks.payments").await, 0);
     assert!(upload(&choices).await.contains("Left out as asked: 3 rows"));
     let stored =
         "SELECT amount FROM perks.payments WHERE currency = 'USD' AND paid_at = '2026-03-01Z'";

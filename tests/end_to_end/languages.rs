@@ -35,3 +35,19 @@ fn every_message_has_its_korean() {
     said.extend(keys("en/product"));
     assert_eq!(Vec::from_iter(said.difference(&keys("ko/product"))), [""; 0]);
 }
+
+#[test]
+fn korean_keeps_to_its_glossary() {
+    let avoided = found_in("docs/korean.md", r"(?m)^\|[^|]+\|[^|]+\| ([가-힣][^|]*) \|$");
+    assert!(avoided.len() >= 4);
+    for word in avoided.iter().flat_map(|words| words.split(", ")) {
+        assert_eq!(
+            Vec::from_iter(found_in(
+                "shared/console/assets/text/ko/*.ftl",
+                &format!(r"(?m)^(\w+) = .*{word}")
+            )),
+            [""; 0],
+            "{word}"
+        );
+    }
+}

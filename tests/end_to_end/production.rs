@@ -231,7 +231,7 @@ async fn the_functions_role_can_neither_change_the_schema_nor_rewrite_history() 
     let mut forbidden = vec![
         "CREATE TABLE perks.mine ()".to_owned(),
         "DROP VIEW perks.access".into(),
-        "UPDATE perks.api_keys SET role = 'owner'".into(),
+        "UPDATE perks.api_keys SET secret_hash = secret_hash".into(),
     ];
     for (table, column) in [
         ("ledger", "amount"),

@@ -129,7 +129,7 @@ impl World {
     pub async fn at_url(database: String, url: String) -> Self {
         let world = Self::open(database, url, String::new()).await;
         world.execute(SETTABLE_CLOCK).await;
-        let owner = KeyIn { name: "owner".parse().unwrap(), role: Role::Owner };
+        let owner = KeyIn { name: "owner".parse().unwrap(), role: Role::Owner, limits: None };
         let key = keys::create(&world.jobs.db, &Call::by("test"), owner)
             .await
             .unwrap()
@@ -161,6 +161,12 @@ impl World {
 
     pub async fn with_role(&self, role: &str) -> Self {
         let key = json!({ "name": format!("{role}-{}", unique()), "role": role });
+        Self { key: text(&self.post("/v1/admin/keys", key).await.ok()["key"]), ..self.clone() }
+    }
+
+    /// A key of this role with these daily limits.
+    pub async fn with_limits(&self, role: &str, limits: Value) -> Self {
+        let key = json!({ "name": format!("{role}-{}", unique()), "role": role, "limits": limits });
         Self { key: text(&self.post("/v1/admin/keys", key).await.ok()["key"]), ..self.clone() }
     }
 

@@ -5,9 +5,11 @@ mod plan;
 use anyhow::Result;
 use chrono_tz::Tz;
 use futures_util::TryStreamExt;
+use futures_util::future::try_join_all;
 use perks_core::campaign::lists::List;
 use perks_core::campaign::{Campaign, Explanation, Revoked, Start};
 use perks_core::describe;
+use perks_core::ids::ListId;
 use perks_core::words::{self, Unit, counted, measured, number};
 use reqwest::Method;
 use serde_json::{Value, json};
@@ -84,6 +86,8 @@ enum Action {
     Title { id: String, title: Option<String> },
     /// Show one user's grant, or why they have none
     Why { id: String, user: String },
+    /// Approve a campaign that another key made or last changed
+    Approve { id: String },
     /// Stop granting for now
     Pause { id: String },
     /// Go on after a pause
@@ -117,7 +121,11 @@ pub async fn run(Args { action, output, consent }: Args) -> Result<()> {
     let ask = async |id: &str, effect: fn(&Campaign) -> String| {
         let question = async || {
             let campaign = client.get(&["admin", "campaigns", id]).await?;
-            Ok(format!("{}\n\n{}", describe(&campaign, zone), effect(&campaign)))
+            Ok(format!(
+                "{}\n\n{}",
+                describe(&campaign, &lists_of(&client, &campaign).await?, zone),
+                effect(&campaign)
+            ))
         };
         consent.ask(question).await
     };
@@ -175,6 +183,13 @@ pub async fn run(Args { action, output, consent }: Args) -> Result<()> {
         Action::Title { id, title } => {
             (client.put(&["admin", "campaigns", &id], &json!({ "title": title })).await?, false)
         }
+        Action::Approve { id } => {
+            let seen: Campaign = client.get(&["admin", "campaigns", &id]).await?;
+            consent
+                .ask(async || Ok(describe(&seen, &lists_of(&client, &seen).await?, zone)))
+                .await?;
+            (act(&id, "approve", json!({ "revision": seen.approval.revision })).await?, false)
+        }
         Action::Pause { id } => (act(&id, "pause", json!({})).await?, false),
         Action::Resume { id } => (act(&id, "resume", json!({})).await?, false),
         Action::Cancel { id } => {
@@ -204,7 +219,13 @@ pub async fn run(Args { action, output, consent }: Args) -> Result<()> {
         }
     };
     let campaign = if follow { progress::follow(&client, campaign).await? } else { campaign };
-    output.print(&campaign, |campaign| describe(campaign, zone))
+    let lists = lists_of(&client, &campaign).await?;
+    output.print(&campaign, |campaign| describe(campaign, &lists, zone))
+}
+
+async fn lists_of(client: &Client, campaign: &Campaign) -> Result<Vec<List>> {
+    let read = async |id: ListId| client.get(&["admin", "lists", &id.to_string()]).await;
+    try_join_all(campaign.audience.list_ids().into_iter().map(read)).await
 }
 
 fn status(campaign: &Campaign) -> String {
@@ -213,7 +234,7 @@ fn status(campaign: &Campaign) -> String {
 
 fn list(campaigns: &[Campaign], zone: Tz) -> String {
     let row = |c: &Campaign| {
-        let granted = format!("{} of {}", number(c.counts.completed), number(c.counts.targets));
+        let granted = format!("{} of {}", number(c.granted()), number(c.counts.targets));
         [
             c.id.to_string(),
             c.name.to_string(),
@@ -229,7 +250,7 @@ fn list(campaigns: &[Campaign], zone: Tz) -> String {
     )
 }
 
-fn describe(campaign: &Campaign, zone: Tz) -> String {
+fn describe(campaign: &Campaign, lists: &[List], zone: Tz) -> String {
     let (id, counts) = (campaign.id, campaign.counts);
     let if_any = |count| if count > 0 { number(count) } else { String::new() };
     let failed = if counts.failed > 0 {
@@ -241,9 +262,17 @@ fn describe(campaign: &Campaign, zone: Tz) -> String {
         ("Campaign", format!("{id}: {}", campaign.name)),
         ("Title", campaign.title.as_deref().unwrap_or_default().into()),
         ("Status", status(campaign)),
+        (
+            "Could give",
+            campaign
+                .could_give
+                .map(|most| counted(most, campaign.reward.unit()).to_string())
+                .unwrap_or_default(),
+        ),
+        ("Approved by", campaign.approval.approved_by.clone().unwrap_or_default()),
         ("Paused because", campaign.pause_reason.clone().unwrap_or_default()),
         ("Reward", campaign.reward.to_string()),
-        ("Audience", describe::audience(&campaign.audience, zone).to_string()),
+        ("Audience", describe::audience(&campaign.audience, lists, zone).to_string()),
         (
             "Holdout",
             campaign.holdout_percent.map(|percent| format!("{percent}%")).unwrap_or_default(),
@@ -275,7 +304,7 @@ fn describe(campaign: &Campaign, zone: Tz) -> String {
         ("Runs", if_any(campaign.runs)),
         ("Paused runs", if_any(campaign.paused_runs)),
         ("Targets", campaign.produced_at.map_or_else(String::new, |_| number(counts.targets))),
-        ("Granted", if_any(counts.completed)),
+        ("Granted", if_any(campaign.granted())),
         ("Pending", if_any(counts.pending)),
         ("Failed", failed),
         ("Skipped", if_any(counts.skipped)),

@@ -131,6 +131,14 @@ impl Plan {
         let counts = [
             ("Would give", format!("{reward} to {}", counted(preview.recipients(), Unit::User))),
             ("In all", reward.times(preview.recipients()).to_string()),
+            (
+                "Expiry",
+                if preview.points_never_expire {
+                    "These points will never expire.".into()
+                } else {
+                    String::new()
+                },
+            ),
             ("Paying now", number(preview.paying_now)),
             ("Unknown ids", number(preview.unknown)),
             ("Closed", number(preview.closed)),

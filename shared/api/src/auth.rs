@@ -6,6 +6,7 @@ use axum::http::header::AUTHORIZATION;
 use axum::http::request::Parts;
 use perks_core::call::KeyScope;
 use perks_core::coupon::codes::CodeVisibility;
+use perks_core::daily_limits::DailyLimits;
 use perks_core::keys::{Key, KeyVerifier, Permission, Role};
 use perks_core::values::UserId;
 use perks_core::{Call, Db, Error, admin_log};
@@ -18,9 +19,14 @@ pub trait Caller: FromRequestParts<(), Rejection = Problem> + Send {
 
     fn key_scope(&self) -> KeyScope<'_>;
 
+    fn has_limits(&self) -> bool {
+        false
+    }
+
     fn call(&self) -> Call {
         let by_staff = matches!(self.key_scope(), KeyScope::Role(role) if role != Role::Service);
-        Call { by_staff, ..Call::by(self.actor()) }
+        // A key is remembered for some seconds, which is too long for a limit that was just put on a person.
+        Call { by_staff, may_have_limits: by_staff || self.has_limits(), ..Call::by(self.actor()) }
     }
 }
 
@@ -45,6 +51,10 @@ macro_rules! key_holders {
             fn key_scope(&self) -> KeyScope<'_> {
                 KeyScope::Role(self.0.role)
             }
+
+            fn has_limits(&self) -> bool {
+                self.0.limits != DailyLimits::default()
+            }
         }
     )*};
 }
@@ -52,8 +62,10 @@ macro_rules! key_holders {
 key_holders! {
     /// A `service`, `operator` or `owner` key.
     Backend: Backend,
-    /// A `viewer`, `operator` or `owner` key.
+    /// Any staff key.
     Viewer: Read,
+    /// A `support`, `operator` or `owner` key.
+    Support: Help,
     /// An `operator` or `owner` key.
     Operator: Write,
     Owner: Manage,

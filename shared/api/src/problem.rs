@@ -86,6 +86,7 @@ impl From<Error> for Problem {
                 RefusalKind::Conflict => (StatusCode::CONFLICT, None),
                 RefusalKind::Mistaken => (StatusCode::UNPROCESSABLE_ENTITY, None),
                 RefusalKind::Missing => (StatusCode::NOT_FOUND, None),
+                RefusalKind::Forbidden => (StatusCode::FORBIDDEN, None),
                 RefusalKind::Gone => (StatusCode::GONE, None),
                 RefusalKind::TooSoon { retry_after_seconds } => {
                     (StatusCode::TOO_MANY_REQUESTS, Some(retry_after_seconds))

@@ -20,6 +20,11 @@ async function fetchInto(place, url) {
 }
 
 function start(root) {
+  // On a phone, each row is a list of names and values.
+  for (const table of root.querySelectorAll(":not(.sheet) > table")) {
+    const names = [...table.tHead.rows[0].cells].map((heading) => heading.textContent);
+    for (const cell of table.querySelectorAll("tbody td")) cell.dataset.label = names[cell.cellIndex];
+  }
   for (const place of root.querySelectorAll("[data-load]")) fetchInto(place, place.dataset.load);
   for (const place of root.querySelectorAll("[data-refresh]")) setTimeout(refresh, 2000, place);
 }
@@ -30,6 +35,46 @@ function refresh(place) {
   else fetchInto(place, place.dataset.refresh);
 }
 
+let uploadsSent = 0;
+
+// A browser forgets a chosen file when it leaves the page. So a form with a file is sent from here, and
+// stays, with a fresh review of its file, until it has gone through.
+async function upload(form, isALook) {
+  const [body, turn] = [new FormData(form), ++uploadsSent];
+  if (isALook) body.set("look", "1");
+  form.ariaBusy = true;
+  const reply = await fetch(location.href, { method: "POST", body }).catch(() => null);
+  const page = new DOMParser().parseFromString((await reply?.text()) ?? "", "text/html");
+  if (turn !== uploadsSent) return;
+  form.ariaBusy = false;
+  if (reply?.redirected) return location.assign(reply.url);
+  if (reply?.ok && !isALook) {
+    [document.title, document.body] = [page.title, page.body];
+    scrollTo(0, 0);
+    return begin();
+  }
+  const review = page.querySelector("[data-review]");
+  if (review) showReview(form, review);
+  document.querySelector("main > [role=alert]")?.remove();
+  if (reply?.ok) return;
+  const failed = Object.assign(document.createElement("p"), { className: "notice bad", role: "alert", textContent: document.body.dataset.failed });
+  document.querySelector(".heading").after(page.querySelector("main [role=alert]") ?? failed);
+  scrollTo(0, 0);
+}
+
+// Keeps the focus, and whatever was typed while the review was on its way.
+function showReview(form, review) {
+  const focused = document.activeElement.name;
+  for (const control of review.querySelectorAll("[name]")) control.value = form.elements[control.name]?.value ?? control.value;
+  form.querySelector("[data-review]").replaceWith(review);
+  start(review);
+  form.elements[focused]?.focus({ preventScroll: true });
+}
+
+function hasFile(form) {
+  return form?.querySelector("[type=file]:enabled:valid")?.files.length > 0;
+}
+
 document.addEventListener("change", ({ target }) => {
   followChoices();
   // The gateway would turn a large file away without saying what to do instead.
@@ -37,9 +82,30 @@ document.addEventListener("change", ({ target }) => {
     target.setCustomValidity(target.files[0]?.size > target.dataset.limit ? target.dataset.tooLarge : "");
     target.reportValidity();
   }
+  if (!hasFile(target.form)) return;
+  // These change the headings, so the columns that were chosen no longer apply.
+  if (["file", "kind", "encoding", "sheet"].includes(target.name)) target.form.querySelector("[data-review]").replaceChildren();
+  if (target.closest(".upload") || target.name === "kind") upload(target.form, true);
 });
 
+document.addEventListener("submit", (event) => {
+  if (!hasFile(event.target)) return;
+  event.preventDefault();
+  upload(event.target, false);
+});
+
+document.addEventListener("keydown", ({ key }) => {
+  const opened = key === "Escape" && document.querySelector("details[open]");
+  if (!opened) return;
+  opened.open = false;
+  opened.querySelector("summary").focus();
+});
+
+function begin() {
+  followChoices();
+  start(document);
+  document.querySelector("[data-continue] form")?.submit();
+}
+
 addEventListener("pageshow", followChoices);
-followChoices();
-start(document);
-document.querySelector("[data-continue] form")?.submit();
+begin();

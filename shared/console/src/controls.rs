@@ -100,3 +100,12 @@ pub fn hidden(name: &str, value: &str) -> Markup {
 pub fn carried(fields: &Fields, names: &[&str]) -> Markup {
     html! { @for name in names { (hidden(name, fields.text(name))) } }
 }
+
+/// The same for a whole form, without what belongs to one sending of it.
+pub fn all_carried(fields: &Fields) -> Markup {
+    let typed = fields
+        .values
+        .iter()
+        .filter(|(name, _)| !["do", "token", "once", "cursor", "id"].contains(&name.as_str()));
+    html! { @for (name, value) in typed { (hidden(name, value)) } }
+}

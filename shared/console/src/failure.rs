@@ -4,19 +4,24 @@ use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use maud::html;
 use perks_core::Error;
+use perks_core::error::RefusalKind;
 
 use crate::language::Language;
 use crate::layout::bare_page;
 use crate::text;
 
 pub fn explain(language: Language, error: &Error) -> String {
-    let said = language.translate(error.for_caller());
+    capitalized(&language.translate(error.for_caller()))
+}
+
+pub fn capitalized(said: &str) -> String {
     said.chars().take(1).flat_map(char::to_uppercase).chain(said.chars().skip(1)).collect()
 }
 
 pub fn status(error: &Error) -> StatusCode {
     match error {
         Error::NotFound(_) => StatusCode::NOT_FOUND,
+        Error::Refused { kind: RefusalKind::Forbidden, .. } => StatusCode::FORBIDDEN,
         Error::Internal(_) => StatusCode::INTERNAL_SERVER_ERROR,
         _ if error.is_passing() => StatusCode::SERVICE_UNAVAILABLE,
         _ => StatusCode::UNPROCESSABLE_ENTITY,

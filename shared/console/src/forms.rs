@@ -17,7 +17,11 @@ use crate::visit::Visit;
 pub const NAME: Required<Name> = Required::text("name", text::STAFF_NAME);
 pub const TITLE: Optional<Name> = Optional::text("title", text::PUBLIC_TITLE);
 pub const BUDGET: Optional<Budget> = Optional::number("budget", text::BUDGET_IN_UNITS);
+pub const FIND: Optional<Name> = Optional::new("search", "q", text::PART_OF_THE_NAME);
 pub const REASON: Required<Note> = Required::text("reason", text::REASON);
+
+/// The form above a list. All its controls are optional, so none says so.
+pub const FILTER: &str = "filter";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Tone {
@@ -31,13 +35,17 @@ pub struct Form<'a> {
     visit: &'a Visit,
     name: &'a str,
     pub values: Fields,
+    /// The row or card that it belongs to, if its buttons' words are on the page more than once.
+    about: Option<String>,
+    /// Where it posts to, if not to its own page.
+    action: Option<&'a str>,
 }
 
 impl Visit {
     /// A page's form of this name, which holds what was typed if it is the one that was sent.
     pub fn form<'a>(&'a self, name: &'a str) -> Form<'a> {
         let values = if self.form_name() == name { self.fields.clone() } else { Fields::default() };
-        Form { visit: self, name, values }
+        Form { visit: self, name, values, about: None, action: None }
     }
 
     /// Nobody knows whether a write whose commit was cut off has happened. Sending the very same
@@ -59,7 +67,20 @@ impl Visit {
     }
 }
 
-impl Form<'_> {
+impl<'a> Form<'a> {
+    pub fn about(self, what: impl Display) -> Self {
+        Self { about: Some(what.to_string()), ..self }
+    }
+
+    pub fn posting_to(self, page: &'a str) -> Self {
+        Self { action: Some(page), ..self }
+    }
+
+    /// What a screen reader calls a button.
+    fn full_name(&self, words: &str) -> Option<String> {
+        self.about.as_ref().map(|about| format!("{words}: {about}"))
+    }
+
     pub fn was_sent(&self) -> bool {
         self.visit.form_name() == self.name
     }
@@ -82,27 +103,32 @@ impl Form<'_> {
     }
 
     pub fn post(&self, button: impl Keyed, tone: Tone, controls: Markup) -> Markup {
-        let has_file = controls.0.contains(r#"type="file""#);
+        let (has_file, button) = (controls.0.contains(r#"type="file""#), self.visit.t(button));
         html! {
-            form method="post" enctype=[has_file.then_some("multipart/form-data")] {
+            form method="post" action=[self.action] enctype=[has_file.then_some("multipart/form-data")] {
                 (self.visit.form_tokens(self.name))
                 (controls)
-                button.primary[tone == Tone::Primary].danger[tone == Tone::Danger] { (self.visit.t(button)) }
+                button.primary[tone == Tone::Primary].danger[tone == Tone::Danger] aria-label=[self.full_name(&button)] { (button) }
             }
         }
     }
 
     /// A form that only looks something up, in one line.
     pub fn get(&self, action: &str, button: Text, controls: Markup) -> Markup {
+        let button = self.visit.t(button);
         html! {
-            form.inline action=(action) { (hidden("do", self.name)) (controls) button { (self.visit.t(button)) } }
+            form.inline action=(action) { (hidden("do", self.name)) (controls) button aria-label=[self.full_name(&button)] { (button) } }
         }
     }
 
     /// A form that opens from a button, so that nothing grave is one click away.
     pub fn folded(&self, title: Text, button: Text, tone: Tone, controls: Markup) -> Markup {
+        let title = self.visit.t(title);
         html! {
-            details open[self.was_sent()] { summary { (self.visit.t(title)) } (self.post(button, tone, controls)) }
+            details name="form" open[self.was_sent()] {
+                summary aria-label=[self.full_name(&title)] { (title) }
+                (self.post(button, tone, controls))
+            }
         }
     }
 
@@ -123,7 +149,7 @@ impl Form<'_> {
                 span {
                     (self.visit.t(control.label))
                     @if kind.starts_with("date") { " " (self.visit.zone_name()) }
-                    @if !IS_REQUIRED { " " span.zone { (self.visit.t(text::OPTIONAL)) } }
+                    @if !IS_REQUIRED && self.name != FILTER { " " span.zone { (self.visit.t(text::OPTIONAL)) } }
                 }
                 input type=(kind) name=(control.name) value=(value) required[IS_REQUIRED] autocomplete="off";
             }
@@ -144,7 +170,7 @@ impl Form<'_> {
         options: impl IntoIterator<Item = (T, String)>,
     ) -> Markup {
         let options = options.into_iter().map(|(value, shown)| (value.to_string(), shown));
-        self.menu(control.name, control.label, options.collect())
+        self.menu(control.name, &self.visit.t(control.label), options.collect())
     }
 
     /// The same, after an option for none of them.
@@ -157,7 +183,7 @@ impl Form<'_> {
         let options = options.into_iter().map(|(value, shown)| (value.to_string(), shown));
         self.menu(
             control.name,
-            control.label,
+            &self.visit.t(control.label),
             [(String::new(), self.visit.t(none))].into_iter().chain(options).collect(),
         )
     }
@@ -169,10 +195,11 @@ impl Form<'_> {
     pub fn choice_among<T>(&self, choice: Choice<T>, is_offered: impl Fn(&T) -> bool) -> Markup {
         let offered = choice.options.iter().filter(|(value, ..)| is_offered(value));
         let options = offered.map(|&(_, posted, shown)| (posted.into(), self.visit.t(shown)));
-        self.menu(choice.name, choice.label, options.collect())
+        self.menu(choice.name, &self.visit.t(choice.label), options.collect())
     }
 
-    fn menu(&self, name: &str, label: Text, mut options: Vec<(String, String)>) -> Markup {
+    /// Each option is what is posted for it and what is shown.
+    pub fn menu(&self, name: &str, label: &str, mut options: Vec<(String, String)>) -> Markup {
         // A value that is too old to be among the options must not turn into the first of them.
         let chosen = self.values.text(name);
         if !chosen.is_empty() && options.iter().all(|(value, _)| value != chosen) {
@@ -180,7 +207,7 @@ impl Form<'_> {
         }
         html! {
             label {
-                span { (self.visit.t(label)) }
+                span { (label) }
                 select name=(name) {
                     @for (value, shown) in options { option value=(value) selected[value == chosen] { (shown) } }
                 }

@@ -65,26 +65,34 @@ pub struct Frame<'a> {
     pub key: &'a Key,
     /// The hidden controls of the form that signs them out.
     pub sign_out: Markup,
+    /// Those of the search box, and what it holds.
+    pub search: (Markup, &'a str),
 }
 
 impl Frame<'_> {
     pub fn around(self, title: &str, content: Markup) -> Markup {
-        let Self { language, path, key, sign_out } = self;
+        let Self { language, path, key, sign_out, search: (search, searched) } = self;
+        let t = |text: Text| language.translate(text);
         let body = html! {
-            a.skip href="#content" { (language.translate(text::SKIP_TO_THE_CONTENT)) }
             header.side {
+                a.skip href="#content" { (t(text::SKIP_TO_THE_CONTENT)) }
                 (brand())
-                nav {
-                    @for (name, page, within) in SECTIONS {
-                        a href=(page) aria-current=[(path == page || path.starts_with(within)).then_some("page")] { (language.translate(name)) }
-                    }
+                // It is posted, since what is looked for may be an unused code.
+                form method="post" action="/console/search" role="search" {
+                    (search)
+                    input type="search" name="search" value=(searched) placeholder=(t(text::SEARCH)) aria-label=(t(text::SEARCH_HINT)) required;
                 }
-                div.account {
-                    span { strong { (key.name) } " · " (language.translate(text::value(key.role))) }
-                    (language_switch(language))
-                    form method="post" action="/console/sign-out" {
-                        (sign_out)
-                        button.plain { (language.translate(text::SIGN_OUT)) }
+                button popovertarget="menu" { (t(text::MENU)) }
+                div #menu popover {
+                    nav aria-label=(t(text::MENU)) {
+                        @for (name, page, within) in SECTIONS {
+                            a href=(page) aria-current=[(path == page || path.starts_with(within)).then_some("page")] { (t(name)) }
+                        }
+                    }
+                    div.account {
+                        span { strong { (key.name) } " · " (language.translate(text::value(key.role))) }
+                        (language_switch(language))
+                        form method="post" action="/console/sign-out" { (sign_out) button.plain { (t(text::SIGN_OUT)) } }
                     }
                 }
             }

@@ -38,7 +38,7 @@ impl Visit {
             Column::Times(name) => {
                 html! { th scope="col" { (self.t(name)) " " (self.zone_name()) } }
             }
-            Column::Unnamed => html! { th scope="col" {} },
+            Column::Unnamed => html! { td {} },
         }
     }
 

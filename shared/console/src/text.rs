@@ -28,7 +28,7 @@ pub fn value(value: impl Display) -> Message {
     Message::new(format!("value_{value}").to_lowercase(), value.to_string())
 }
 
-/// An action, as the admin log spells it.
+/// An action, as the admin log spells it. Its sentence has the variables `who` and `what`.
 pub fn action(action: &str) -> Message {
     Message::new(format!("action_{}", action.replace('.', "_")), action.into())
 }

@@ -107,7 +107,7 @@ impl Visit {
 
     /// For a list through which many users' data can be read. Its plain first page is not logged.
     pub async fn log_paging(&self, action: &'static str, subject: impl ToString) -> Result<()> {
-        if self.fields.text("cursor").is_empty() && self.fields.text("q").is_empty() {
+        if self.fields.text("cursor").is_empty() {
             return Ok(());
         }
         admin_log::record_reading(self.db(), &self.key.name, action, subject).await
@@ -163,6 +163,7 @@ impl Visit {
             path: self.uri.path(),
             key: &self.key,
             sign_out: self.form_tokens("sign-out"),
+            search: (self.form_tokens("search"), self.fields.text("search")),
         };
         frame.around(
             title,

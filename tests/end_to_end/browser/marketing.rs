@@ -157,6 +157,8 @@ async fn an_offer_a_code_for_new_users_and_a_code_for_each_recipient_are_set_up(
             ("budget", "700\n"),
         ])
         .await;
+    browser.shows("700 days (seven hundred)").await;
+    browser.click("Create").await;
     browser.shows("0 given, of 700 days").await;
     backend
         .post::<Value>(
@@ -176,6 +178,8 @@ async fn an_offer_a_code_for_new_users_and_a_code_for_each_recipient_are_set_up(
     let shared =
         [("name", "Welcome"), ("kind", "shared"), ("code", "HELLO"), ("max_redemptions", "99")];
     browser.fill(&[&shared[..], &[("only_new_users", "true"), ("size", "7\n")]].concat()).await;
+    browser.shows("693 days").await;
+    browser.click("Issue").await;
     browser.shows("Only those who have never paid").await;
     assert!(redeem("ann", "HELLO").await.unwrap_err().to_string().contains("not_a_new_user"));
     redeem("bob", "HELLO").await.unwrap();
@@ -191,7 +195,7 @@ async fn an_offer_a_code_for_new_users_and_a_code_for_each_recipient_are_set_up(
             ("unit", "code"),
         ])
         .await;
-    browser.click("Give a code of batch 3 to 1 user").await;
+    browser.click("Give a coupon code to 1 user").await;
     browser.shows("Given\n1 code").await;
     let events: Value = backend.get(&["events"]).await.unwrap();
     let code = events["data"]

@@ -5,6 +5,7 @@
 //! seed fixes what is asked for; how the faults interleave with it differs from run to run.
 
 mod chaos;
+mod desk;
 mod marketer;
 mod mirror;
 mod operator;
@@ -24,6 +25,7 @@ use proptest::test_runner::{Config, RngSeed, TestRunner};
 use serde_json::json;
 
 use self::chaos::Chaos;
+use self::desk::Desk;
 use self::marketer::Marketer;
 use self::mirror::Mirror;
 use self::operator::{BYSTANDERS, Operator};
@@ -109,6 +111,7 @@ async fn every_acknowledged_write_is_there_once_and_every_job_ends_by_itself() {
     let steps = operations.div_ceil(rounds * CALLERS);
 
     let chaos = Chaos::start(seed).await;
+    let mut desk = Desk::new(&chaos).await;
     let mut mirror = Mirror::new(&chaos).await;
     let mut players = populate(&chaos, users_each * CALLERS).await;
     let mut operator = Operator::new(&chaos, players.len()).await;
@@ -122,6 +125,7 @@ async fn every_acknowledged_write_is_there_once_and_every_job_ends_by_itself() {
         let operating = async {
             operator.work_a_day().await;
             marketer.work_a_day(round).await;
+            desk.work_a_day().await;
             if round % CRASH_EVERY == 0 {
                 chaos.crash().await;
             }
@@ -159,6 +163,7 @@ async fn every_acknowledged_write_is_there_once_and_every_job_ends_by_itself() {
     assert_eq!(statement["closing"], mirror.users.values().map(|held| held.points).sum::<i64>());
     operator.assert_all_is_as_acknowledged(&mirror).await;
     marketer.assert_all_is_as_acknowledged(&mirror).await;
+    desk.assert_all_is_as_acknowledged(&mirror);
     subscribers.assert_all_is_as_acknowledged(&chaos, &mirror).await;
     let world = chaos.world.through(&chaos.world.url, 1);
     world.audit().await;

@@ -115,9 +115,9 @@ async fn an_offer_is_no_coupon_and_a_bad_one_is_refused() {
         world.redeem("ann", code).await.refused(404, "coupon_not_found");
     }
     world
-        .put("/v1/admin/coupon-batches/1", json!({ "max_redemptions": 5 }))
+        .put("/v1/admin/coupon-batches/1", json!({ "title": null }))
         .await
-        .invalid("max_redemptions");
+        .refused(404, "not_found");
     let create = async |changes| {
         world
             .post(

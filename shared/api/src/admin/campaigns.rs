@@ -2,9 +2,10 @@
 
 use axum::extract::State;
 use perks_core::Jobs;
+use perks_core::approval::ApprovalIn;
 use perks_core::campaign::{
-    self, Action, Campaign, CampaignEdit, CampaignIn, Explanation, Grant, GrantStatus, Preview,
-    PreviewIn, RevokeIn, Revoked,
+    self, Action, Campaign, CampaignEdit, CampaignFilter, CampaignIn, Explanation, Grant,
+    GrantStatus, Preview, PreviewIn, RevokeIn, Revoked,
 };
 use perks_core::ids::CampaignId;
 use perks_core::long_read::InPieces;
@@ -30,6 +31,7 @@ pub fn routes() -> OpenApiRouter<Jobs> {
         .routes(routes!(get_campaign_results))
         .routes(routes!(list_grants))
         .routes(routes!(explain_grant))
+        .routes(routes!(approve_campaign))
         .routes(routes!(pause_campaign))
         .routes(routes!(resume_campaign))
         .routes(routes!(cancel_campaign))
@@ -66,14 +68,15 @@ async fn create_campaign(
 /// List campaigns, newest first. The runs of a repeating one are listed under it.
 #[utoipa::path(
     get, path = "/v1/admin/campaigns",
-    params(Paging), responses((status = OK, body = Page<Campaign>)),
+    params(CampaignFilter, Paging), responses((status = OK, body = Page<Campaign>)),
 )]
 async fn list_campaigns(
     _: Viewer,
     State(jobs): State<Jobs>,
+    Query(filter): Query<CampaignFilter>,
     Query(paging): Query<Paging>,
 ) -> Reply<Page<Campaign>> {
-    Ok(campaign::list(&jobs.db, &paging).await?.into())
+    Ok(campaign::list(&jobs.db, filter, &paging).await?.into())
 }
 
 /// Get a campaign and its progress.
@@ -168,6 +171,16 @@ async fn explain_grant(
     Path((id, user)): Path<(CampaignId, UserId)>,
 ) -> Reply<Explanation> {
     Ok(campaign::explain(&jobs.db, id, &user).await?.into())
+}
+
+/// Approve a campaign that another key made or last changed.
+#[utoipa::path(post, path = "/v1/admin/campaigns/{id}/approve", request_body = ApprovalIn, responses((status = OK, body = Campaign)))]
+async fn approve_campaign(
+    State(jobs): State<Jobs>,
+    Path(id): Path<CampaignId>,
+    post: Command<Operator, ApprovalIn>,
+) -> Reply<Campaign> {
+    Ok(campaign::approve(&jobs, &post.call, id, post.body).await?.into())
 }
 
 /// Pause a campaign. Nothing is granted after this returns.

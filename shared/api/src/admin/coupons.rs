@@ -2,7 +2,9 @@
 
 use axum::extract::State;
 use perks_core::Jobs;
-use perks_core::coupon::batch::{self, Batch, BatchEdit, CountedBatch};
+use perks_core::approval::ApprovalIn;
+use perks_core::coupon::approval;
+use perks_core::coupon::batch::{self, Batch, BatchEdit, BatchFilter, CountedBatch};
 use perks_core::coupon::codes::{self, Coupon, CouponDetail};
 use perks_core::coupon::import::{self, CodeRow, CodesImported};
 use perks_core::coupon::issue::{self, BatchIn, MoreCodes};
@@ -27,6 +29,7 @@ pub fn routes() -> OpenApiRouter<Jobs> {
         .routes(routes!(get_batch))
         .routes(routes!(edit_batch))
         .routes(routes!(get_batch_results))
+        .routes(routes!(approve_batch))
         .routes(routes!(list_codes))
         .routes(routes!(add_codes))
         .routes(routes!(import_codes))
@@ -47,14 +50,15 @@ async fn create_batch(State(jobs): State<Jobs>, post: Once<Operator, BatchIn>) -
 /// List batches, newest first.
 #[utoipa::path(
     get, path = "/v1/admin/coupon-batches",
-    params(Paging), responses((status = OK, body = Page<Batch>)),
+    params(BatchFilter, Paging), responses((status = OK, body = Page<Batch>)),
 )]
 async fn list_batches(
     _: Viewer,
     State(jobs): State<Jobs>,
+    Query(filter): Query<BatchFilter>,
     Query(paging): Query<Paging>,
 ) -> Reply<Page<Batch>> {
-    Ok(batch::list(&jobs.db, &paging).await?.into())
+    Ok(batch::list(&jobs.db, filter, &paging).await?.into())
 }
 
 /// Get a batch and its counts.
@@ -95,6 +99,16 @@ async fn get_batch_results(
     Query(pieces): Query<InPieces>,
 ) -> Reply<Results> {
     Ok(results::of_batch(&jobs.db, id, &pieces).await?.into())
+}
+
+/// Approve a batch that another key made or last changed.
+#[utoipa::path(post, path = "/v1/admin/coupon-batches/{id}/approve", request_body = ApprovalIn, responses((status = OK, body = Batch)))]
+async fn approve_batch(
+    State(jobs): State<Jobs>,
+    Path(id): Path<BatchId>,
+    post: Command<Operator, ApprovalIn>,
+) -> Reply<Batch> {
+    Ok(approval::approve(&jobs.db, &post.call, id, post.body).await?.into())
 }
 
 /// List a batch's codes. A viewer sees only those that are used up.

@@ -2,10 +2,10 @@
 
 use axum::extract::State;
 use perks_core::Jobs;
-use perks_core::admin_log::{self, Export, LogEntry};
+use perks_core::admin_log::{self, Export, LogEntry, LogFilter};
 use perks_core::audit::{self, Finding};
 use perks_core::ids::KeyId;
-use perks_core::keys::{self, Key, KeyIn, NewKey};
+use perks_core::keys::{self, Key, KeyEdit, KeyIn, NewKey};
 use perks_core::page::{Page, Paging};
 use perks_core::settings::{self, AllSettings, SettingsIn};
 use perks_core::time::Period;
@@ -20,6 +20,7 @@ pub fn routes() -> OpenApiRouter<Jobs> {
     OpenApiRouter::new()
         .routes(routes!(create_key))
         .routes(routes!(list_keys))
+        .routes(routes!(edit_key))
         .routes(routes!(revoke_key))
         .routes(routes!(get_settings))
         .routes(routes!(put_settings))
@@ -49,6 +50,16 @@ async fn list_keys(
     Query(paging): Query<Paging>,
 ) -> Reply<Page<Key>> {
     Ok(keys::list(&jobs.db, &paging).await?.into())
+}
+
+/// Change a key's role or limits. It takes effect within five seconds.
+#[utoipa::path(put, path = "/v1/admin/keys/{id}", request_body = KeyEdit, responses((status = OK, body = Key)))]
+async fn edit_key(
+    State(jobs): State<Jobs>,
+    Path(id): Path<KeyId>,
+    put: Command<Owner, KeyEdit>,
+) -> Reply<Key> {
+    Ok(keys::edit(&jobs.db, &put.call, id, &put.body).await?.into())
 }
 
 /// Revoke an API key. It stops working within five seconds.
@@ -82,14 +93,17 @@ async fn put_settings(
 /// Read the admin log, newest first.
 #[utoipa::path(
     get, path = "/v1/admin/log",
-    params(Paging), responses((status = OK, body = Page<LogEntry>)),
+    params(LogFilter, Period, Paging), responses((status = OK, body = Page<LogEntry>)),
 )]
 async fn list_log(
     _: Viewer,
     State(jobs): State<Jobs>,
+    Query(filter): Query<LogFilter>,
+    Query(period): Query<Period>,
     Query(paging): Query<Paging>,
 ) -> Reply<Page<LogEntry>> {
-    Ok(admin_log::list(&jobs.db, &paging).await?.into())
+    let zone = settings::get(&jobs.db).await?.time_zone;
+    Ok(admin_log::list(&jobs.db, filter, period, zone, &paging).await?.into())
 }
 
 /// Read the admin log for a period, oldest first.

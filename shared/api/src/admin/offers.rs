@@ -2,6 +2,7 @@
 
 use axum::extract::State;
 use perks_core::Jobs;
+use perks_core::approval::ApprovalIn;
 use perks_core::coupon::offer::{self, Offer, OfferEdit, OfferIn};
 use perks_core::coupon::recall::{self, RecallIn, Recalled};
 use perks_core::ids::BatchId;
@@ -22,6 +23,7 @@ pub fn routes() -> OpenApiRouter<Jobs> {
         .routes(routes!(get_offer))
         .routes(routes!(edit_offer))
         .routes(routes!(get_offer_results))
+        .routes(routes!(approve_offer))
         .routes(routes!(revoke_offer))
 }
 
@@ -66,6 +68,16 @@ async fn get_offer_results(
     Query(pieces): Query<InPieces>,
 ) -> Reply<Results> {
     Ok(results::of_batch(&jobs.db, offer::get(&jobs.db, id).await?.id, &pieces).await?.into())
+}
+
+/// Approve an offer that another key made or last changed.
+#[utoipa::path(post, path = "/v1/admin/offers/{id}/approve", request_body = ApprovalIn, responses((status = OK, body = Offer)))]
+async fn approve_offer(
+    State(jobs): State<Jobs>,
+    Path(id): Path<BatchId>,
+    post: Command<Operator, ApprovalIn>,
+) -> Reply<Offer> {
+    Ok(offer::approve(&jobs.db, &post.call, id, post.body).await?.into())
 }
 
 /// Stop an offer for good. The scope `all` also takes back whatever is unused of what it gave.

@@ -19,7 +19,7 @@ use perks_core::values::{Days, Reason, Reference, UserId};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use crate::auth::{Operator, Viewer};
+use crate::auth::{Operator, Support, Viewer};
 use crate::extract::{Command, IdempotencyKey, Once, Path, Query};
 use crate::problem::Reply;
 
@@ -113,7 +113,7 @@ async fn trace_order(
 async fn adjust_points(
     State(jobs): State<Jobs>,
     Path(id): Path<UserId>,
-    post: Once<Operator, AdjustmentIn>,
+    post: Once<Support, AdjustmentIn>,
 ) -> Reply<Adjusted> {
     Ok(adjustment::adjust(&jobs.db, &post.call, &id, &post.body).await?.into())
 }
@@ -126,7 +126,7 @@ async fn adjust_points(
 async fn revoke_adjustment(
     State(jobs): State<Jobs>,
     Path((id, entry)): Path<(UserId, EntryId)>,
-    post: Command<Operator, Reason>,
+    post: Command<Support, Reason>,
 ) -> Reply<Adjusted> {
     Ok(adjustment::revoke(&jobs.db, &post.call, &id, entry, &post.body).await?.into())
 }

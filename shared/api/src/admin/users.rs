@@ -2,22 +2,28 @@
 
 use axum::extract::State;
 use perks_core::Jobs;
+use perks_core::access::payments::{self, UsersPayment};
 use perks_core::access::users::{self, Profile, UserSummary};
+use perks_core::coupon::refused::{self, RefusedCode};
 use perks_core::gift::{self, Gift, GiftId, GiftIn};
 use perks_core::history::{self, Event};
 use perks_core::page::{Page, Paging};
+use perks_core::search::{self, Found, SearchIn};
 use perks_core::values::{Name, Reason, UserId};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use crate::auth::{Operator, Viewer};
+use crate::auth::{Support, Viewer};
 use crate::extract::{Command, IdempotencyKey, Once, Path, Query};
 use crate::problem::Reply;
 
 pub fn routes() -> OpenApiRouter<Jobs> {
     OpenApiRouter::new()
         .routes(routes!(search_users))
+        .routes(routes!(search_everything))
         .routes(routes!(get_user))
+        .routes(routes!(list_users_payments))
+        .routes(routes!(list_refused_codes))
         .routes(routes!(get_history))
         .routes(routes!(give_gift))
         .routes(routes!(get_gift))
@@ -37,6 +43,36 @@ async fn search_users(
 ) -> Reply<Page<UserSummary>> {
     reader.log(&jobs.db, "users.read", "").await?;
     Ok(users::search(&jobs.db, search.q.as_ref(), &paging).await?.into())
+}
+
+/// Find users, an order, a payment, a code, campaigns, batches and offers. The text may be a code, so it is posted.
+#[utoipa::path(post, path = "/v1/admin/search", request_body = SearchIn, responses((status = OK, body = Found)))]
+async fn search_everything(
+    State(jobs): State<Jobs>,
+    post: Command<Viewer, SearchIn>,
+) -> Reply<Found> {
+    Ok(search::search(&jobs.db, &post.call, post.caller.visibility(), post.body).await?.into())
+}
+
+/// List a user's payments, newest first.
+#[utoipa::path(get, path = "/v1/admin/users/{id}/payments", params(Paging), responses((status = OK, body = Page<UsersPayment>)))]
+async fn list_users_payments(
+    _: Viewer,
+    State(jobs): State<Jobs>,
+    Path(id): Path<UserId>,
+    Query(paging): Query<Paging>,
+) -> Reply<Page<UsersPayment>> {
+    Ok(payments::of_user(&jobs.db, &id, &paging).await?.into())
+}
+
+/// List the last 20 codes that a user was refused, and why.
+#[utoipa::path(get, path = "/v1/admin/users/{id}/refused-codes", responses((status = OK, body = Page<RefusedCode>)))]
+async fn list_refused_codes(
+    _: Viewer,
+    State(jobs): State<Jobs>,
+    Path(id): Path<UserId>,
+) -> Reply<Page<RefusedCode>> {
+    Ok(refused::of_user(&jobs.db, &id).await?.into())
 }
 
 /// Get a user's tier and what it comes from.
@@ -67,7 +103,7 @@ async fn get_history(
 async fn give_gift(
     State(jobs): State<Jobs>,
     Path(id): Path<UserId>,
-    post: Once<Operator, GiftIn>,
+    post: Once<Support, GiftIn>,
 ) -> Reply<Gift> {
     Ok(gift::give_one(&jobs, &post.call, &id, &post.body).await?.into())
 }
@@ -86,7 +122,7 @@ async fn get_gift(_: Viewer, State(jobs): State<Jobs>, Path(id): Path<GiftId>) -
 async fn revoke_gift(
     State(jobs): State<Jobs>,
     Path(id): Path<GiftId>,
-    post: Command<Operator, Reason>,
+    post: Command<Support, Reason>,
 ) -> Reply<Gift> {
     Ok(gift::revoke_one(&jobs.db, &post.call, id, &post.body).await?.into())
 }

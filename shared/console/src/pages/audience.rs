@@ -1,6 +1,7 @@
 //! The controls that say who a campaign is for.
 
 use maud::{Markup, html};
+use perks_core::campaign::lists::MemberRow;
 use perks_core::campaign::{self, Audience, Base, BirthdayFilter, Filters, Window};
 use perks_core::ids::ListId;
 use perks_core::time::Moment;
@@ -78,7 +79,7 @@ pub async fn controls(v: &Visit, form: &Form<'_>) -> Result<Markup> {
         (form.when(WHO, Who::Paid, html! { (form.input(PAID_FROM)) (form.input(PAID_THROUGH)) }))
         (form.when(WHO, Who::PaidLately, form.input(PAID_WITHIN)))
         (form.when_any(WHO, |who| matches!(who, Who::Paid | Who::PaidLately), html! { (form.input(MIN_TOTAL)) (form.input(CURRENCY)) }))
-        (form.when(WHO, Who::File, html! { (upload::controls(v, form)) (form.input(upload::ID_COLUMN)) }))
+        (form.when(WHO, Who::File, upload::controls(v, form, html! {}, upload::review::<MemberRow>(v, form))))
         (form.when(WHO, Who::List, form.select(LIST, lists.clone())))
         (form.when(WHO, Who::View, form.select(VIEW, views)))
         div.row { (form.choice(PAYING)) (form.choice(BIRTHDAY)) (form.select_or(EXCEPT, text::LEAVE_NOBODY_OUT, lists)) }

@@ -2,11 +2,15 @@
 
 use axum::response::Response;
 use maud::{Markup, html};
-use perks_core::coupon::batch::{self, Batch, BatchEdit, Cap};
+use perks_core::coupon::approval::{BatchStatus, approve};
+use perks_core::coupon::batch::{self, Batch, BatchEdit, Cap, CountedBatch};
+use perks_core::coupon::codes::{self, CodeStatus, Coupon};
 use perks_core::coupon::issue::{self, MoreCodes, MoreCount};
 use perks_core::coupon::recall::of_batch;
-use perks_core::{Result, words};
+use perks_core::page::Paging;
+use perks_core::{Error, Result, words};
 
+use super::approval;
 use super::coupons::{FOR_PAYERS, FOR_WHOM, VALID_UNTIL};
 use super::recall::{self, recall_table};
 use crate::controls::Required;
@@ -26,8 +30,11 @@ pub async fn show(v: &Visit) -> Result<Markup> {
     let download = link("/download", &[("what", "codes"), ("id", &batch.id.to_string())]);
     Ok(v.page_of(
         &batch.name,
-        v.button_link(text::DOWNLOAD_FOR_THE_PRINTER, &download),
+        html! { @if !batch.shared { (v.button_link(text::DOWNLOAD_FOR_THE_PRINTER, &download)) } },
         html! {
+            @if batch.status == BatchStatus::AwaitingApproval {
+                (approval::notice(v, &batch.approval, Some(batch.reward.size().saturating_mul(batch.uses().into())), batch.reward.unit()))
+            }
             (unfinished)
             section.card {
                 (v.later(&format!("/console/coupons/{}/counts", batch.id)))
@@ -41,7 +48,10 @@ pub async fn show(v: &Visit) -> Result<Markup> {
 }
 
 pub async fn counts(v: &Visit) -> Result<Markup> {
-    let counts = batch::counted(v.db(), v.fields.exact("id")?).await?.counts;
+    let CountedBatch { batch, counts } = batch::counted(v.db(), v.fields.exact("id")?).await?;
+    if batch.shared {
+        return shared_code(v, &batch).await;
+    }
     Ok(v.figures(&[
         (text::ISSUED, counts.issued),
         (text::TOTAL_UNUSED, counts.unused),
@@ -51,14 +61,36 @@ pub async fn counts(v: &Visit) -> Result<Markup> {
     ]))
 }
 
+async fn shared_code(v: &Visit, batch: &Batch) -> Result<Markup> {
+    let codes =
+        codes::list(v.db(), &v.plain_call(), v.key.role.into(), batch.id, &Paging::default())
+            .await?
+            .data;
+    let coupon = codes.first().ok_or(Error::NotFound("batch"))?;
+    let (used, cap) = (i64::from(coupon.redeemed), i64::from(coupon.max_redemptions));
+    let left = if coupon.status == CodeStatus::Unused { cap - used } else { 0 };
+    Ok(html! {
+        p {
+            @match &coupon.code { Some(code) => code.large { (code.printed()) }, None => span.quiet { (v.t(text::CODE_IS_HIDDEN)) } }
+            " " (code_status(v, coupon))
+        }
+        (v.figures(&[(text::HOW_MANY_CAN_USE_IT, cap), (text::TOTAL_USED, used), (text::LEFT, left)]))
+    })
+}
+
+/// A shared code that has room left is not "unused".
+pub fn code_status(v: &Visit, coupon: &Coupon) -> Markup {
+    if coupon.status == CodeStatus::Unused && coupon.max_redemptions > 1 {
+        v.badge("open")
+    } else {
+        v.badge(coupon.status)
+    }
+}
+
 fn terms(v: &Visit, batch: &Batch) -> Markup {
     v.facts(&[
         (text::PUBLIC_TITLE, plain(batch.title.clone().unwrap_or_default())),
         (text::REWARD, plain(v.t(batch.reward))),
-        (
-            text::HOW_MANY_CAN_USE_IT,
-            plain(batch.max_redemptions.map(|cap| words::number(cap.into())).unwrap_or_default()),
-        ),
         (text::PREFIX, plain(&batch.prefix)),
         (text::FIRST_DAY, v.zoned(words::bound(batch.valid_from, v.zone, false))),
         (text::LAST_DAY, v.zoned(words::bound(batch.valid_until, v.zone, true))),
@@ -66,6 +98,7 @@ fn terms(v: &Visit, batch: &Batch) -> Markup {
         (FOR_WHOM.label, plain(v.t(FOR_WHOM.shown_for(batch.only_new_users)))),
         (FOR_PAYERS.label, plain(v.t(FOR_PAYERS.shown_for(batch.allow_subscribers)))),
         (text::CREATED_BY, plain(&batch.created_by)),
+        (text::APPROVED_BY, plain(batch.approval.approved_by.as_deref().unwrap_or_default())),
     ])
 }
 
@@ -94,14 +127,33 @@ fn actions(v: &Visit, batch: &Batch) -> Markup {
 
 pub async fn act(v: &Visit) -> Result<Response> {
     let (id, fields, mut edit) = (v.fields.exact("id")?, &v.fields, BatchEdit::default());
+    let batch = batch::get(v.db(), id).await?;
+    let confirm_more = async |uses| {
+        v.confirm_giving(text::ADD, (text::BATCH, &batch.name), batch.reward, Some(uses)).await
+    };
     match v.form_name() {
+        approval::FORM => {
+            return approve(v.db(), &v.call(), id, approval::read(v)?)
+                .await
+                .map(|_| done(v.uri.path()));
+        }
         "add" => {
-            issue::add(v.db(), &v.call(), id, MoreCodes { count: COUNT.read(fields)? }).await?;
+            let count = COUNT.read(fields)?;
+            if let Some(question) = confirm_more(count.get()).await? {
+                return Ok(question);
+            }
+            issue::add(v.db(), &v.call(), id, MoreCodes { count }).await?;
             return Ok(done(v.uri.path()));
         }
         "extend" => edit.valid_until = Some(VALID_UNTIL.read(fields)?),
         "title" => edit.title = Some(TITLE.read(fields)?),
-        "cap" => edit.max_redemptions = Some(CAP.read(fields)?),
+        "cap" => {
+            let cap = CAP.read(fields)?;
+            if let Some(question) = confirm_more(cap.get() - i64::from(batch.uses())).await? {
+                return Ok(question);
+            }
+            edit.max_redemptions = Some(cap);
+        }
         _ => return recall::act(v, id).await,
     }
     batch::edit(v.db(), &v.call(), id, edit).await?;

@@ -119,8 +119,8 @@ fn troubled_cells(v: &Visit, TroubledDeferral { user_id, deferral }: &TroubledDe
         (deferral_cells(v, deferral))
         td {
             @if deferral.status == DeferralStatus::Pending && v.may_write() {
-                (v.form(&confirm).folded(text::THE_CHARGE_MOVED, text::CONFIRM_THE_DEFERRAL, Tone::Danger, hidden("deferral", &id)))
-                (v.form(&cancel).folded(text::THE_CHARGE_DID_NOT_MOVE, text::CANCEL_THE_DEFERRAL, Tone::Danger, hidden("deferral", &id)))
+                (v.form(&confirm).about(user_id).folded(text::THE_CHARGE_MOVED, text::CONFIRM_THE_DEFERRAL, Tone::Danger, hidden("deferral", &id)))
+                (v.form(&cancel).about(user_id).folded(text::THE_CHARGE_DID_NOT_MOVE, text::CANCEL_THE_DEFERRAL, Tone::Danger, hidden("deferral", &id)))
             }
         }
     }
@@ -131,7 +131,7 @@ fn webhook_cells(v: &Visit, kept: &KeptWebhook) -> Markup {
         td { time { (v.time(kept.received_at)) } }
         td { (v.t(text::value(kept.connector))) div.quiet.id { (kept.id) } }
         td { (kept.problem) }
-        td { details.raw { summary { (v.t(text::SHOW)) } code { (kept.body) } } }
+        td { details.raw { summary aria-label={ (v.t(text::SHOW)) ": " (kept.id) } { (v.t(text::SHOW)) } code { (kept.body) } } }
     }
 }
 

@@ -1,14 +1,17 @@
-//! Campaigns: the list, and one campaign's progress, grants and actions.
+//! One campaign's progress, grants and actions.
 
 use axum::response::Response;
 use chrono::TimeDelta;
 use maud::{Markup, html};
-use perks_core::campaign::{self, Action, Base, Campaign, CampaignEdit, ListRevocation, Status};
+use perks_core::campaign::{self, Action, Campaign, CampaignEdit, ListRevocation, Status};
+use perks_core::coupon::batch;
 use perks_core::values::UserId;
 use perks_core::{Error, Result, describe, job, words};
 
 use super::campaign_grants::{explanation, grants};
+use super::campaigns::status;
 use super::results::DAYS;
+use super::{approval, lists};
 use crate::charts;
 use crate::controls::Required;
 use crate::fields::link;
@@ -20,54 +23,6 @@ use crate::parts::{live, number_cell, plain};
 use crate::visit::{Visit, done};
 
 const USER: Required<UserId> = Required::text("user", text::USER_ID);
-
-pub fn status(v: &Visit, campaign: &Campaign) -> Markup {
-    match campaign.status {
-        _ if campaign.paused => v.badge("paused"),
-        _ if campaign.paused_runs > 0 => v.badge("run_paused"),
-        Status::Reserved if campaign.repeat.is_some() => v.badge("repeating"),
-        Status::Produced if !campaign.is_moving() => v.badge("held"),
-        status => v.badge(status),
-    }
-}
-
-pub fn table(v: &Visit, campaigns: &[Campaign]) -> Markup {
-    v.table(
-        &[
-            Words(text::CAMPAIGN),
-            Words(text::STATUS),
-            Words(text::REWARD),
-            Times(text::START),
-            Numbers(text::GRANTED),
-            Numbers(text::TARGETS),
-        ],
-        campaigns,
-        |campaign| {
-            html! {
-                td { a href={ "/console/campaigns/" (campaign.id) } { (campaign.name) } }
-                td { (status(v, campaign)) }
-                td { (v.t(campaign.reward)) }
-                td { time { (v.time(campaign.scheduled_at)) } }
-                @if campaign.produced_at.is_some() {
-                    (number_cell(campaign.counts.completed)) (number_cell(campaign.counts.targets))
-                } @else { td.number { "–" } td.number { "–" } }
-            }
-        },
-    )
-}
-
-pub fn new_button(v: &Visit) -> Markup {
-    html! { @if v.may_write() { a.button.primary href="/console/campaigns/new" { (v.t(text::NEW_CAMPAIGN)) } } }
-}
-
-pub async fn list(v: &Visit) -> Result<Markup> {
-    let page = campaign::list(v.db(), &v.paging()).await?;
-    Ok(v.page_of(
-        &v.t(text::CAMPAIGNS),
-        html! { (v.button_link(text::LISTS, "/console/campaigns/lists")) (new_button(v)) },
-        html! { section.card { (table(v, &page.data)) (v.next_page(&page.next_cursor)) } },
-    ))
-}
 
 pub async fn show(v: &Visit) -> Result<Markup> {
     let campaign = campaign::get(v.db(), v.fields.exact("id")?).await?;
@@ -81,15 +36,16 @@ pub async fn show(v: &Visit) -> Result<Markup> {
         None => (text::GRANTS, grants(v, &campaign).await?),
     };
     let revocations = campaign::list_revocations(v.db(), campaign.id).await?;
-    let results = results(v, &campaign)?;
+    let (results, plan) = (results(v, &campaign)?, plan(v, &campaign).await?);
     Ok(v.page_of(&campaign.name, status(v, &campaign), html! {
+        @if campaign.status == Status::AwaitingApproval { (approval::notice(v, &campaign.approval, campaign.could_give, campaign.reward.unit())) }
         @if let Some(cause) = campaign.pause_cause.message() { p.notice.warn { (v.t(text::paused_itself(cause))) } }
         @if campaign.paused_runs > 0 && !campaign.paused { p.notice.warn { (v.t(text::A_RUN_IS_PAUSED)) } }
         @for revocation in &revocations { (v.if_held(&revocation.job, text::REVOCATION_UNFINISHED)) }
         section.card { (counts(v, &campaign)) @if v.may_write() { (actions(v, &campaign)) } }
         @if campaign.given > 0 { (v.card(text::RESULTS, results)) }
         div.columns {
-            (v.card(text::PLAN, plan(v, &campaign)))
+            (v.card(text::PLAN, plan))
             (v.card(text::WHY_NOT_THIS_USER, html! { (why.get(v.uri.path(), text::EXPLAIN, why.input(USER))) (answer) }))
         }
         @if !revocations.is_empty() { (v.card(text::REVOKED_FOR_LISTS, revocation_table(v, &revocations))) }
@@ -97,24 +53,20 @@ pub async fn show(v: &Visit) -> Result<Markup> {
     }))
 }
 
-fn plan(v: &Visit, campaign: &Campaign) -> Markup {
+async fn plan(v: &Visit, campaign: &Campaign) -> Result<Markup> {
     let in_units = |amount| words::counted(amount, campaign.reward.unit());
-    let lists = [
-        campaign.audience.filters.except_list_id,
-        if let Base::List(id) = campaign.audience.base { Some(id) } else { None },
-    ];
-    let audience = html! {
-        (v.t(describe::audience(&campaign.audience, v.zone)))
-        @for id in lists.into_iter().flatten() { " · " a href={ "/console/campaigns/lists/" (id) } { (v.t(text::see_list(id.0))) } }
-    };
+    let audience = lists::audience(v, &campaign.audience).await?;
     let reward = match campaign.reward.batch() {
-        Some(id) => html! { a href={ "/console/coupons/" (id) } { (v.t(campaign.reward)) } },
+        Some(id) => {
+            let batch = batch::get(v.db(), id).await?;
+            html! { (v.t(campaign.reward)) ": " a href={ "/console/coupons/" (id) } { (batch.name) } " (" (v.t(batch.reward)) ")" }
+        }
         None => plain(v.t(campaign.reward)),
     };
     let start = if campaign.repeat.is_some() { text::NEXT_RUN } else { text::START };
-    let starts_at = Some(campaign.scheduled_at)
-        .filter(|_| campaign.repeat.is_none() || campaign.status == Status::Reserved);
-    v.facts(&[
+    let starts_at =
+        Some(campaign.scheduled_at).filter(|_| campaign.repeat.is_none() || is_ahead(campaign));
+    Ok(v.facts(&[
         (text::A_RUN_OF, html! { @if let Some(id) = campaign.series_id { a href={ "/console/campaigns/" (id) } { (campaign.name) } } }),
         (text::PUBLIC_TITLE, plain(campaign.title.as_deref().unwrap_or_default())),
         (text::REWARD, reward),
@@ -126,9 +78,16 @@ fn plan(v: &Visit, campaign: &Campaign) -> Markup {
         (text::ENDED, v.zoned(v.time(campaign.ended_at))),
         (text::DESCRIPTION, plain(campaign.description.as_deref().unwrap_or_default())),
         (text::CREATED_BY, plain(&campaign.created_by)),
+        (text::APPROVED_BY, plain(campaign.approval.approved_by.as_deref().unwrap_or_default())),
         (text::REVOKED_BY, plain(campaign.revoked_by.clone().unwrap_or_default())),
         (text::REASON, plain(campaign.revoke_reason.clone().unwrap_or_default())),
-    ])
+    ]))
+}
+
+fn is_ahead(campaign: &Campaign) -> bool {
+    campaign.status == Status::Reserved
+        || campaign.status == Status::AwaitingApproval
+            && (campaign.repeat.is_some() || campaign.produced_at.is_none())
 }
 
 fn results(v: &Visit, campaign: &Campaign) -> Result<Markup> {
@@ -156,7 +115,7 @@ async fn runs(v: &Visit, campaign: &Campaign) -> Result<Markup> {
         html! {
             td { a href={ "/console/campaigns/" (run.id) } { time { (v.time(run.scheduled_at)) } } }
             td { (status(v, run)) }
-            (number_cell(run.counts.completed)) (number_cell(run.counts.targets))
+            (number_cell(run.granted())) (number_cell(run.counts.targets))
             td { (v.if_any(run.pause_cause.message())) }
         }
     });
@@ -204,11 +163,11 @@ fn counts(v: &Visit, campaign: &Campaign) -> Markup {
             @if campaign.produced_at.is_some() {
                 (v.figures(&[
                     (text::TARGETS, counts.targets),
-                    (text::GRANTED, counts.completed),
+                    (text::GRANTED, campaign.granted()),
                     (text::TOTAL_PENDING, counts.pending),
                     (text::TOTAL_FAILED, counts.failed),
                     (text::TOTAL_SKIPPED, counts.skipped),
-                    (text::TOTAL_REVOKED, counts.revoked),
+                    (text::LATER_REVOKED, counts.revoked),
                 ]))
                 (charts::strip(&shares))
             } @else { p.quiet { (v.t(text::AUDIENCE_FIXED_AT_START)) } }
@@ -228,7 +187,7 @@ fn actions(v: &Visit, campaign: &Campaign) -> Markup {
     title.start_with(TITLE, campaign.title.as_ref());
     html! {
         div.actions {
-            @if campaign.status == Status::Reserved && campaign.series_id.is_none() {
+            @if is_ahead(campaign) && campaign.series_id.is_none() {
                 (v.button_link(text::EDIT, &format!("/console/campaigns/{}/edit", campaign.id)))
             } @else { (title.folded(text::CHANGE_THE_TITLE, text::SAVE, Tone::Primary, title.input(TITLE))) }
             @if open && !revoking && campaign.series_id.is_none() {
@@ -236,10 +195,10 @@ fn actions(v: &Visit, campaign: &Campaign) -> Markup {
             }
             (v.button_link(text::COPY, &format!("/console/campaigns/new?copy={}", campaign.id)))
             @if open && (campaign.paused || campaign.paused_runs > 0) { (at_once("resume", text::RESUME)) }
-            @if open && !campaign.paused { (at_once("pause", text::PAUSE)) }
+            @if open && !campaign.paused && campaign.status != Status::AwaitingApproval { (at_once("pause", text::PAUSE)) }
             @if campaign.counts.failed + campaign.failed_revocations > 0 { (at_once("retry", text::RETRY_THE_FAILURES)) }
             @if campaign.counts.failed > 0 {
-                @let warning = dismiss.hint(text::DISMISS_WARNING);
+                @let warning = dismiss.hint(text::dismiss_warning(v.in_words(campaign.counts.failed as f64, words::Unit::User)));
                 (dismiss.folded(text::DISMISS_THE_FAILURES, text::DISMISS_THEM, Tone::Danger, warning))
             }
             @if open && !revoking {
@@ -267,6 +226,11 @@ pub async fn act(v: &Visit) -> Result<Response> {
                 CampaignEdit { budget: Some(BUDGET.read(&v.fields)?), ..CampaignEdit::default() };
             campaign::edit(&v.jobs, &v.call(), id, edit).await?;
             return Ok(done(page));
+        }
+        approval::FORM => {
+            return campaign::approve(&v.jobs, &v.call(), id, approval::read(v)?)
+                .await
+                .map(|_| done(page));
         }
         "resume-job" => {
             job::resume(&v.jobs, &v.call(), v.fields.exact("job")?).await?;

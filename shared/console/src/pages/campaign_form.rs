@@ -3,7 +3,7 @@
 use axum::response::{IntoResponse, Response};
 use maud::{Markup, html};
 use perks_core::campaign::{self, Campaign, CampaignIn, Every, PreviewIn, Repeat, Start};
-use perks_core::coupon::batch;
+use perks_core::coupon::batch::{self, BatchFilter};
 use perks_core::ids::CampaignId;
 use perks_core::long_read::InPieces;
 use perks_core::page::Paging;
@@ -12,8 +12,8 @@ use perks_core::values::{Amount, Days, HoldoutPercent, Note};
 use perks_core::{Result, limits, words};
 
 use super::campaign_preview::confirmation;
-use super::{audience, files};
-use crate::controls::{Choice, Optional, Required, hidden};
+use super::{audience, files, lists};
+use crate::controls::{Choice, Optional, Required, all_carried};
 use crate::fields::Fields;
 use crate::forms::{BUDGET, Form, NAME, TITLE, Tone};
 use crate::visit::{Visit, done};
@@ -58,7 +58,10 @@ pub async fn show(v: &Visit) -> Result<Markup> {
         );
     }
     let batches =
-        batch::list(v.db(), &Paging::new(None, limits::PAGE_ROWS)).await?.data.into_iter();
+        batch::list(v.db(), BatchFilter::default(), &Paging::new(None, limits::PAGE_ROWS))
+            .await?
+            .data
+            .into_iter();
     let batches = batches
         .filter(|batch| !batch.shared && batch.valid_until.is_none_or(|until| until > v.now));
     let batches =
@@ -125,7 +128,7 @@ fn plan(fields: &Fields) -> Result<CampaignIn> {
 
 pub async fn act(v: &Visit) -> Result<Response> {
     match v.form_name() {
-        "preview" => preview(v).await,
+        "preview" if !upload::is_a_look(v) => preview(v).await,
         "confirm" => confirm(v).await,
         _ => Ok(show(v).await?.into_response()),
     }
@@ -134,13 +137,9 @@ pub async fn act(v: &Visit) -> Result<Response> {
 async fn preview(v: &Visit) -> Result<Response> {
     let (mut fields, mut left_out) = (v.fields.clone(), Vec::new());
     if audience::is_a_file(&fields)? {
-        match files::upload_list(v).await? {
-            Ok((list, summary)) => {
-                audience::choose_list(&mut fields, list.id);
-                left_out = summary.left_out();
-            }
-            Err(refused) => return Ok(upload::refuse(v, &refused)),
-        }
+        let (list, summary) = files::upload_list(v).await?;
+        audience::choose_list(&mut fields, list.id);
+        left_out = summary.left_out();
     }
     let plan = plan(&fields)?;
     if matches!(plan.scheduled_at, Start::At(moment) if moment.start(v.zone) <= v.now) {
@@ -151,21 +150,13 @@ async fn preview(v: &Visit) -> Result<Response> {
     if let Some(cursor) = &preview.next_cursor {
         let so_far = v.figures(&[(text::SO_FAR, preview.targets)]);
         return Ok(v
-            .still_counting(text::COUNTING_THE_AUDIENCE, so_far, carried(&fields), cursor)
+            .still_counting(text::COUNTING_THE_AUDIENCE, so_far, all_carried(&fields), cursor)
             .into_response());
     }
     let editing = fields.exact_if_any("id")?;
     preview.similar_campaigns.retain(|similar| Some(similar.id) != editing);
-    Ok(confirmation(v, carried(&fields), &plan, &preview, left_out).into_response())
-}
-
-/// The whole form, which the confirmation takes along.
-fn carried(fields: &Fields) -> Markup {
-    let typed = fields
-        .values
-        .iter()
-        .filter(|(name, _)| !["do", "token", "once", "cursor", "id"].contains(&name.as_str()));
-    html! { @for (name, value) in typed { (hidden(name, value)) } }
+    let audience = lists::audience(v, &plan.audience).await?;
+    Ok(confirmation(v, all_carried(&fields), audience, &plan, &preview, left_out).into_response())
 }
 
 async fn confirm(v: &Visit) -> Result<Response> {

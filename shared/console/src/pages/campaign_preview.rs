@@ -17,6 +17,7 @@ use crate::visit::Visit;
 pub fn confirmation(
     v: &Visit,
     carried: Markup,
+    audience: Markup,
     plan: &CampaignIn,
     preview: &Preview,
     left_out: Vec<Message>,
@@ -48,7 +49,7 @@ pub fn confirmation(
         (warnings(v, plan, preview))
         section.card {
             (v.figures(&figures))
-            (facts(v, plan, preview))
+            (facts(v, plan, audience, preview))
             p.quiet { (v.t(if plan.repeat.is_some() { text::FIGURES_OF_THE_FIRST_RUN } else { text::AUDIENCE_FIXED_AT_START })) }
             div.actions {
                 (v.form("confirm").post(button, Tone::Primary, carried.clone()))
@@ -67,6 +68,7 @@ fn warnings(v: &Visit, plan: &CampaignIn, preview: &Preview) -> Markup {
         plan.repeat.is_some_and(|repeat| repeat.once_per_user_days.is_none());
     html! {
         @if preview.recipients() == 0 && plan.repeat.is_none() { p.notice.warn { (v.t(text::NOBODY_MATCHES)) } }
+        (v.if_points_never_expire(preview.points_never_expire))
         @if preview.unknown > 0 { p.notice.warn { (v.t(text::UNKNOWN_IDS)) } }
         @if plan.budget.is_some_and(|budget| budget.get() / plan.reward.size() < preview.safe_count()) {
             p.notice.warn { (v.t(text::may_be_over_budget(plan.reward.times(preview.safe_count())))) }
@@ -81,7 +83,7 @@ fn warnings(v: &Visit, plan: &CampaignIn, preview: &Preview) -> Markup {
     }
 }
 
-fn facts(v: &Visit, plan: &CampaignIn, preview: &Preview) -> Markup {
+fn facts(v: &Visit, plan: &CampaignIn, audience: Markup, preview: &Preview) -> Markup {
     let start = match plan.scheduled_at {
         Start::Now => plain(v.t(text::AT_ONCE)),
         Start::At(moment) => v.zoned(v.time(moment.start(v.zone))),
@@ -89,9 +91,12 @@ fn facts(v: &Visit, plan: &CampaignIn, preview: &Preview) -> Markup {
     v.facts(&[
         (text::NAME, plain(&*plan.name)),
         (text::PUBLIC_TITLE, plain(plan.title.as_deref().unwrap_or_default())),
-        (text::AUDIENCE, plain(v.t(describe::audience(&plan.audience, v.zone)))),
+        (text::AUDIENCE, audience),
         (text::REWARD, plain(v.t(plan.reward))),
-        (text::IN_ALL, plain(v.t(plan.reward.times(preview.recipients())))),
+        (
+            text::IN_ALL,
+            html! { strong { (v.t(v.in_words(preview.total as f64, plan.reward.unit()))) } },
+        ),
         (
             text::BUDGET,
             v.if_any(plan.budget.map(|budget| words::counted(budget.get(), plan.reward.unit()))),

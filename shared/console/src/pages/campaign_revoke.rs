@@ -5,7 +5,7 @@ use maud::{Markup, html};
 use perks_core::campaign::{self, RevokeIn, Revoked};
 use perks_core::ids::{CampaignId, ListId};
 use perks_core::long_read::InPieces;
-use perks_core::{Result, words};
+use perks_core::{Result, describe, words};
 
 use super::lists;
 use crate::controls::{Optional, carried};
@@ -22,7 +22,7 @@ pub async fn show(v: &Visit) -> Result<Markup> {
     let form = v.form("dry-run");
     let controls = html! { (form.select_or(LIST, text::EVERYONE_WHO_GOT_IT, lists)) (lists::upload_hint(v)) (form.input(REASON)) };
     Ok(v.page(text::REVOKE_THE_CAMPAIGN, html! {
-        section.card.narrow { h2 { (campaign.name) } (form.post(text::SEE_WHAT_IT_WOULD_DO, Tone::Primary, controls)) }
+        section.card.narrow { h2 { (campaign.name) " · " (v.zoned(v.time(campaign.scheduled_at))) } (form.post(text::SEE_WHAT_IT_WOULD_DO, Tone::Primary, controls)) }
     }))
 }
 
@@ -60,7 +60,10 @@ async fn outlook(
     };
     let amount = |amount| words::measured(amount, campaign.reward.unit());
     let (whom, effect) = match input.list_id {
-        Some(id) => (campaign::lists::get(v.db(), id).await?.name, text::REVOKE_FOR_A_LIST_WARNING),
+        Some(id) => (
+            v.t(describe::list(&campaign::lists::get(v.db(), id).await?, v.zone)),
+            text::REVOKE_FOR_A_LIST_WARNING,
+        ),
         None => (v.t(text::EVERYONE_WHO_GOT_IT), text::REVOKE_WARNING),
     };
     Ok(v.page(text::CHECK_AND_CONFIRM, html! {
@@ -72,7 +75,7 @@ async fn outlook(
                 (text::EXPIRED, v.t(amount(cost.expired))),
                 (text::GRANTS, words::number(cost.gifts)),
             ]))
-            (v.facts(&[(text::FROM_WHOM, plain(whom)), (text::REASON, plain(&*input.reason))]))
+            (v.facts(&[(text::WOULD_BE_TAKEN_BACK, plain(v.t(v.in_words(cost.outstanding, campaign.reward.unit())))), (text::FROM_WHOM, plain(whom)), (text::REASON, plain(&*input.reason))]))
             p.quiet { (v.t(effect)) }
             div.actions {
                 (v.form("revoke").post(text::take_back(amount(cost.outstanding)), Tone::Danger, carried))

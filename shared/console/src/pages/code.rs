@@ -9,13 +9,14 @@ use perks_core::{Result, words};
 
 use super::recall::recall_table;
 
-use crate::controls::{Required, carried};
+use crate::controls::{Required, hidden};
 use crate::forms::{REASON, Tone};
 use crate::parts::Column::{Times, Unnamed, Words};
 use crate::parts::{plain, user_link};
 use crate::text;
 use crate::visit::Visit;
 
+pub const PAGE: &str = "/console/coupons/code";
 const CODE: Required<Code> = Required::text("code", text::THE_CODE);
 
 fn page(v: &Visit, found: Markup) -> Markup {
@@ -45,11 +46,11 @@ pub async fn act(v: &Visit) -> Result<Response> {
         }
         _ => codes::look_up(v.db(), &v.plain_call(), v.key.role.into(), &code).await?,
     };
-    Ok(page(v, detail(v, &found)).into_response())
+    Ok(page(v, detail(v, &found, v.fields.text(CODE.name))).into_response())
 }
 
-fn detail(v: &Visit, found: &CouponDetail) -> Markup {
-    let (coupon, revoke) = (&found.coupon, v.form("revoke"));
+pub fn detail(v: &Visit, found: &CouponDetail, typed: &str) -> Markup {
+    let (coupon, revoke) = (&found.coupon, v.form("revoke").posting_to(PAGE));
     let redemptions =
         v.table(&[Words(text::USER), Times(text::WHEN), Unnamed], &found.redemptions, |gift| {
             html! {
@@ -61,7 +62,7 @@ fn detail(v: &Visit, found: &CouponDetail) -> Markup {
     html! {
         section.card {
             (v.facts(&[
-                (text::STATUS, v.badge(coupon.status)),
+                (text::STATUS, super::batch::code_status(v, coupon)),
                 (text::BATCH, html! { a href={ "/console/coupons/" (coupon.batch_id) } { (found.batch.name) } }),
                 (text::SERIAL, plain(coupon.serial.to_string())),
                 (text::REWARD, plain(v.t(found.batch.reward))),
@@ -70,8 +71,8 @@ fn detail(v: &Visit, found: &CouponDetail) -> Markup {
             ]))
             @if v.may_write() && coupon.status != CodeStatus::Revoked {
                 div.actions { (revoke.folded(text::RECALL, text::RECALL_THIS_CODE, Tone::Danger, html! {
-                    (revoke.hint(text::CODE_RECALL_WARNING))
-                    (carried(&v.fields, &[CODE.name]))
+                    (revoke.hint(text::code_recall_warning(v.in_words(found.batch.reward.size() as f64 * f64::from(coupon.redeemed), found.batch.reward.unit()))))
+                    (hidden(CODE.name, typed))
                     (revoke.input(REASON))
                 })) }
             }

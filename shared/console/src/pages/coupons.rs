@@ -3,13 +3,14 @@
 use axum::response::Response;
 use maud::{Markup, html};
 use perks_core::coupon::Code;
-use perks_core::coupon::batch::{self, Cap};
+use perks_core::coupon::approval::BatchStatus;
+use perks_core::coupon::batch::{self, Batch, BatchFilter, Cap};
 use perks_core::coupon::issue::{self, BatchIn, Count};
 use perks_core::time::Moment;
 use perks_core::{Result, words};
 
 use crate::controls::{Choice, Optional, Required};
-use crate::forms::{NAME, TITLE, Tone};
+use crate::forms::{FILTER, FIND, NAME, TITLE, Tone};
 use crate::parts::Column::{Numbers, Times, Words};
 use crate::parts::number_cell;
 use crate::reward;
@@ -40,27 +41,55 @@ pub const FOR_PAYERS: Choice<bool> = Choice {
     options: &[(false, "false", text::REFUSE_PAYERS), (true, "true", text::QUEUE_FOR_PAYERS)],
 };
 
+const SHOWN: Choice<(Option<bool>, Option<bool>)> = Choice {
+    name: "status",
+    label: text::STATUS,
+    // Whether it has expired, and whether it awaits approval.
+    options: &[
+        ((None, None), "", text::ALL),
+        ((Some(false), None), "current", text::NOT_EXPIRED),
+        ((Some(true), None), "expired", text::PAST_ITS_LAST_DAY),
+        ((None, Some(true)), "awaiting_approval", text::AWAITING_APPROVAL_ONLY),
+    ],
+};
+
 pub async fn list(v: &Visit) -> Result<Markup> {
-    let page = batch::list(v.db(), &v.paging()).await?;
+    let form = v.form(FILTER);
+    let (q, (expired, awaiting_approval)) = (FIND.read(&form.values)?, SHOWN.read(&form.values)?);
+    let page =
+        batch::list(v.db(), BatchFilter { q, expired, awaiting_approval }, &v.paging()).await?;
     let buttons = html! {
-        (v.button_link(text::LOOK_UP_A_CODE, "/console/coupons/code"))
+        (v.button_link(text::LOOK_UP_A_CODE, super::code::PAGE))
         @if v.may_write() { a.button.primary href="/console/coupons/new" { (v.t(text::ISSUE_COUPONS)) } }
     };
     Ok(v.page_of(&v.t(text::COUPONS), buttons, html! {
         section.card {
-            (v.table(&[Words(text::BATCH), Words(text::REWARD), Numbers(text::CODES), Times(text::LAST_DAY), Times(text::CREATED)], &page.data, |batch| html! {
-                td {
-                    a href={ "/console/coupons/" (batch.id) } { (batch.name) }
-                    @if batch.shared { " " (v.badge("shared")) }
-                }
-                td { (v.t(batch.reward)) }
-                (number_cell(batch.count.into()))
-                td { time { (words::bound(batch.valid_until, v.zone, true)) } }
-                td { time { (v.time(batch.created_at)) } }
-            }))
+            (form.get(v.uri.path(), text::FILTER, html! { (form.input(FIND)) (form.choice(SHOWN)) }))
+            (table(v, &page.data))
             (v.next_page(&page.next_cursor))
         }
     }))
+}
+
+pub fn table(v: &Visit, batches: &[Batch]) -> Markup {
+    let columns = &[
+        Words(text::BATCH),
+        Words(text::REWARD),
+        Numbers(text::MOST_USES),
+        Times(text::LAST_DAY),
+        Times(text::CREATED),
+    ];
+    v.table(columns, batches, |batch| html! {
+        td {
+            a href={ "/console/coupons/" (batch.id) } { (batch.name) }
+            @if batch.shared { " " (v.badge("shared")) }
+            @if batch.status == BatchStatus::AwaitingApproval { " " (v.badge("awaiting_approval")) }
+        }
+        td { (v.t(batch.reward)) }
+        (number_cell(batch.uses().into()))
+        td { time { (words::bound(batch.valid_until, v.zone, true)) } }
+        td { time { (v.time(batch.created_at)) } }
+    })
 }
 
 pub async fn new(v: &Visit) -> Result<Markup> {
@@ -120,6 +149,12 @@ pub async fn issue(v: &Visit) -> Result<Response> {
     } else {
         (input.count, input.prefix) = (Some(COUNT.read(fields)?), PREFIX.read(fields)?);
         input.per_user_limit = PER_USER_LIMIT.if_filled(fields)?;
+    }
+    let uses = input.max_redemptions.map(Cap::get).or(input.count.map(Count::get));
+    if let Some(question) =
+        v.confirm_giving(text::ISSUE, (text::BATCH, &input.name), input.reward, uses).await?
+    {
+        return Ok(question);
     }
     let batch = issue::create(v.db(), &v.call(), input).await?.reply()?;
     Ok(done(&format!("/console/coupons/{}", batch.id)))

@@ -133,8 +133,8 @@ pub async fn part(v: &Visit) -> Result<Markup> {
         div.part {
             strong { (v.t(text::part(number))) }
             span.quiet { (v.t(words::counted(part.rows.len() as i64, Unit::Row))) }
-            a.button.primary href=(file("xlsx")) { "XLSX" }
-            a.button href=(file("csv")) { "CSV" }
+            a.button.primary href=(file("xlsx")) aria-label={ "XLSX: " (v.t(text::part(number))) } { "XLSX" }
+            a.button href=(file("csv")) aria-label={ "CSV: " (v.t(text::part(number))) } { "CSV" }
         }
         @if part.next.is_some() {
             (v.later(&with_selection(v, "/download/part", &[

@@ -5,22 +5,22 @@ use maud::{Markup, html};
 use perks_core::access::{billing, payments};
 use perks_core::call::Outcome;
 use perks_core::campaign::lists::{self, List, ListIn, MemberRow};
-use perks_core::coupon::batch;
+use perks_core::coupon::batch::{self, BatchFilter};
 use perks_core::coupon::import::{self as codes, CodeRow};
 use perks_core::ids::BatchId;
 use perks_core::ledger_migration::import as ledger;
 use perks_core::page::Paging;
 use perks_core::values::{Imported, Piece};
 use perks_core::{Error, Result, limits, subscription};
-use perks_files::Row;
+use perks_files::{Row, Summary};
 
 use super::download::{FROM, THROUGH, WITHIN_DAYS};
 
 use crate::controls::{Choice, Required, hidden};
-use crate::forms::Tone;
+use crate::forms::{Form, Tone};
 use crate::parts::Column::{Numbers, Words};
 use crate::text;
-use crate::upload::{self, Checked, LINES_SHOWN, check, notes, refuse};
+use crate::upload::{self, LINES_SHOWN, check, notes};
 use crate::visit::Visit;
 
 const BATCH: Required<BatchId> = Required::text("batch", text::BATCH);
@@ -47,31 +47,57 @@ enum Kind {
     Ledger,
 }
 
+/// What the form shows of one kind of row.
+struct Reader {
+    columns: String,
+    review: fn(&Visit, &Form) -> Markup,
+}
+
+impl Reader {
+    fn of<R: Row>() -> Self {
+        let names = R::FIELDS.iter().map(|field| {
+            if field.required { field.name.into() } else { format!("[{}]", field.name) }
+        });
+        Self { columns: Vec::from_iter(names).join(", "), review: upload::review::<R> }
+    }
+}
+
+impl Kind {
+    fn reader(self) -> Reader {
+        match self {
+            Self::Users => Reader::of::<billing::UserRow>(),
+            Self::Payments => Reader::of::<payments::PaymentRow>(),
+            Self::Subscriptions => Reader::of::<subscription::SubscriptionRow>(),
+            Self::List => Reader::of::<MemberRow>(),
+            Self::Codes => Reader::of::<CodeRow>(),
+            Self::Ledger => Reader::of::<ledger::LedgerRow>(),
+        }
+    }
+}
+
 pub async fn show(v: &Visit) -> Result<Markup> {
-    let (form, ledger, mut expiring) = (v.form("upload"), v.form("ledger"), v.form("expiring"));
+    let (form, ledger, mut expiring) = (
+        v.form("upload"),
+        v.form("ledger").about(v.t(text::LEDGER)),
+        v.form("expiring").about(v.t(text::NEXT_TO_EXPIRE)),
+    );
     expiring.start_with(WITHIN_DAYS, Some(30));
-    let batches = batch::list(v.db(), &Paging::new(None, limits::PAGE_ROWS))
-        .await?
-        .data
-        .into_iter()
-        .filter(|batch| !batch.shared);
+    let batches =
+        batch::list(v.db(), BatchFilter::default(), &Paging::new(None, limits::PAGE_ROWS))
+            .await?
+            .data
+            .into_iter()
+            .filter(|batch| !batch.shared);
     let controls = html! {
         (form.choice(KIND))
-        @for (kind, columns) in [
-            (Kind::Users, columns::<billing::UserRow>()),
-            (Kind::Payments, columns::<payments::PaymentRow>()),
-            (Kind::Subscriptions, columns::<subscription::SubscriptionRow>()),
-            (Kind::List, columns::<MemberRow>()),
-            (Kind::Codes, columns::<CodeRow>()),
-            (Kind::Ledger, columns::<ledger::LedgerRow>()),
-        ] {
-            (form.when(KIND, kind, html! { p.quiet { (v.t(text::COLUMNS)) ": " code { (columns) } } }))
+        @for (kind, _, _) in KIND.options {
+            (form.when(KIND, *kind, html! { p.quiet { (v.t(text::COLUMNS)) ": " code { (kind.reader().columns) } } }))
         }
         (form.when(KIND, Kind::Codes, form.select(BATCH, batches.map(|batch| (batch.id, batch.name)))))
-        (upload::controls(v, &form))
-        (form.when(KIND, Kind::Payments, html! { (form.input(upload::CURRENCY)) (form.choice(upload::AMOUNTS)) }))
-        div.row { (form.choice(upload::DATE_FORMAT)) (form.input(upload::TIME_ZONE)) (form.input(upload::IGNORE)) }
-        div.row { (form.input(upload::MAP)) (form.input(upload::SET)) }
+        (upload::controls(v, &form, html! {
+            (form.when(KIND, Kind::Payments, html! { (form.input(upload::CURRENCY)) (form.choice(upload::AMOUNTS)) }))
+            div.row { (form.choice(upload::DATE_FORMAT)) (form.input(upload::TIME_ZONE)) }
+        }, (KIND.read(&form.values)?.reader().review)(v, &form)))
     };
     Ok(v.page(text::FILES, html! {
         @if v.may_write() { (v.card(text::UPLOAD, form.post(text::CHECK_AND_LOAD, Tone::Primary, controls))) }
@@ -88,18 +114,9 @@ pub async fn show(v: &Visit) -> Result<Markup> {
     }))
 }
 
-fn columns<R: Row>() -> String {
-    let names = R::FIELDS
-        .iter()
-        .map(|field| if field.required { field.name.into() } else { format!("[{}]", field.name) });
-    names.collect::<Vec<_>>().join(", ")
-}
-
-pub async fn upload_list(v: &Visit) -> Result<Checked<List>> {
-    let (user_ids, summary) = match check::<MemberRow>(v)? {
-        Ok((rows, summary)) => (rows.into_iter().map(|row| row.user_id).collect(), summary),
-        Err(refused) => return Ok(Err(refused)),
-    };
+pub async fn upload_list(v: &Visit) -> Result<(List, Summary)> {
+    let (rows, summary) = check::<MemberRow>(v)?;
+    let user_ids = rows.into_iter().map(|row| row.user_id).collect();
     let name = v
         .fields
         .file
@@ -110,17 +127,15 @@ pub async fn upload_list(v: &Visit) -> Result<Checked<List>> {
     let list = ListIn { name, user_ids: Some(user_ids) };
     // By its content, since going back and choosing another file sends the same form.
     let call = v.call_for(&list);
-    Ok(Ok((lists::create(v.db(), &call, list).await?.reply()?, summary)))
+    Ok((lists::create(v.db(), &call, list).await?.reply()?, summary))
 }
 
 async fn load<R: Row, F: Future<Output = Result<Outcome<Imported>>>>(
     v: &Visit,
     import: impl Fn(Piece<R>) -> F,
-) -> Result<Checked<Imported>> {
-    let (mut rows, summary) = match check::<R>(v)? {
-        Ok((rows, summary)) => (rows.into_iter().peekable(), summary),
-        Err(refused) => return Ok(Err(refused)),
-    };
+) -> Result<(Imported, Summary)> {
+    let (rows, summary) = check::<R>(v)?;
+    let mut rows = rows.into_iter().peekable();
     let mut total = Imported::default();
     while rows.peek().is_some() {
         total = total
@@ -128,10 +143,13 @@ async fn load<R: Row, F: Future<Output = Result<Outcome<Imported>>>>(
                 .await?
                 .reply()?;
     }
-    Ok(Ok((total, summary)))
+    Ok((total, summary))
 }
 
 pub async fn upload(v: &Visit) -> Result<Response> {
+    if upload::is_a_look(v) {
+        return Ok(show(v).await?.into_response());
+    }
     let (db, call) = (v.db(), &v.plain_call());
     let collided = &std::sync::Mutex::new(Vec::new());
     let import_codes = |piece: Piece<CodeRow>| async move {
@@ -144,19 +162,16 @@ pub async fn upload(v: &Visit) -> Result<Response> {
         collided.lock().expect("nothing panics while it is held").extend(named);
         Ok(Outcome::Fresh(reply.imported))
     };
-    let loaded = match KIND.read(&v.fields)? {
+    let (Imported { changed, unchanged }, summary) = match KIND.read(&v.fields)? {
         Kind::Users => load(v, |piece| billing::import(db, call, piece)).await?,
         Kind::Payments => load(v, |piece| payments::import(db, call, piece)).await?,
         Kind::Subscriptions => load(v, |piece| subscription::import(db, call, piece)).await?,
         Kind::Ledger => load(v, |piece| ledger::import(db, call, piece)).await?,
         Kind::Codes => load(v, import_codes).await?,
-        Kind::List => upload_list(v).await?.map(|(list, summary)| {
+        Kind::List => {
+            let (list, summary) = upload_list(v).await?;
             (Imported { changed: list.size as usize, unchanged: 0 }, summary)
-        }),
-    };
-    let (Imported { changed, unchanged }, summary) = match loaded {
-        Ok(imported) => imported,
-        Err(refused) => return Ok(refuse(v, &refused)),
+        }
     };
     let collided = collided.lock().expect("nothing panics while it is held");
     let collisions = v.table(

@@ -1,11 +1,10 @@
 //! Uploaded lists, and who is on one.
 
 use maud::{Markup, html};
-use perks_core::campaign::lists;
+use perks_core::campaign::{Audience, lists};
 use perks_core::ids::ListId;
 use perks_core::page::Paging;
-use perks_core::words::Unit;
-use perks_core::{Result, words};
+use perks_core::{Result, describe};
 
 use crate::fields::link;
 use crate::parts::Column::{Numbers, Times, Words};
@@ -19,11 +18,24 @@ const UPLOAD: &str = "/console/files?do=upload&kind=list";
 pub async fn options(v: &Visit) -> Result<Vec<(ListId, String)>> {
     let sealed =
         lists::list(v.db(), &Paging::default()).await?.data.into_iter().filter(|list| list.sealed);
-    let shown = |list: lists::List| {
-        let size = v.t(words::counted(list.size, Unit::User));
-        (list.id, format!("{} ({size}, {})", list.name, v.time(list.created_at)))
-    };
-    Ok(sealed.map(shown).collect())
+    Ok(sealed.map(|list| (list.id, v.t(describe::list(&list, v.zone)))).collect())
+}
+
+pub async fn named_in(v: &Visit, audience: &Audience) -> Result<Vec<lists::List>> {
+    let mut named = Vec::new();
+    for id in audience.list_ids() {
+        named.push(lists::get(v.db(), id).await?);
+    }
+    Ok(named)
+}
+
+/// In words, with a link to each list that it names.
+pub async fn audience(v: &Visit, audience: &Audience) -> Result<Markup> {
+    let named = named_in(v, audience).await?;
+    Ok(html! {
+        (v.t(describe::audience(audience, &named, v.zone)))
+        @for list in &named { div { a href={ "/console/campaigns/lists/" (list.id) } { (v.t(text::see_list(&list.name))) } } }
+    })
 }
 
 pub fn upload_hint(v: &Visit) -> Markup {

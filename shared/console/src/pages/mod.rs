@@ -1,5 +1,6 @@
 //! A module for each page, or for a few that belong together.
 
+mod approval;
 mod audience;
 pub mod batch;
 pub mod billing;
@@ -9,22 +10,29 @@ pub mod campaign_form;
 mod campaign_grants;
 mod campaign_preview;
 pub mod campaign_revoke;
+pub mod campaigns;
 pub mod code;
 pub mod coupons;
 pub mod download;
 pub mod files;
+mod keys;
 pub mod lists;
+pub mod log;
+mod log_details;
 pub mod migration;
 mod notices;
 pub mod offer;
 pub mod offers;
 pub mod overview;
+pub mod payments;
 mod recall;
 pub mod results;
+pub mod search;
 pub mod settings;
 pub mod statement;
 pub mod user;
 pub mod user_account;
+mod user_history;
 pub mod user_points;
 pub mod users;
 pub mod webhook;

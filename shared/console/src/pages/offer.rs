@@ -2,13 +2,14 @@
 
 use axum::response::Response;
 use maud::{Markup, html};
+use perks_core::coupon::approval::BatchStatus;
 use perks_core::coupon::offer::{self, Offer, OfferEdit};
 use perks_core::coupon::recall::of_batch;
 use perks_core::{Result, words};
 
 use super::coupons::VALID_UNTIL;
 use super::offers::{TITLE, status};
-use super::recall;
+use super::{approval, recall};
 use crate::forms::{BUDGET, Tone};
 use crate::parts::plain;
 use crate::text;
@@ -33,6 +34,7 @@ pub async fn show(v: &Visit) -> Result<Markup> {
         (text::FIRST_DAY, v.zoned(words::bound(offer.valid_from, v.zone, false))),
         (text::LAST_DAY, v.zoned(words::bound(offer.valid_until, v.zone, true))),
         (text::CREATED_BY, plain(&offer.created_by)),
+        (text::APPROVED_BY, plain(offer.approval.approved_by.as_deref().unwrap_or_default())),
         (
             text::REVOKED_BY,
             html! { @if let Some(recall) = recalls.last() { (recall.actor) ": " (recall.reason) } },
@@ -40,6 +42,7 @@ pub async fn show(v: &Visit) -> Result<Markup> {
     ]);
     let unfinished = recall::unfinished(v, &recalls).await?;
     Ok(v.page_of(&offer.title, status(v, &offer), html! {
+        @if offer.status == BatchStatus::AwaitingApproval && !offer.stopped { (approval::notice(v, &offer.approval, offer.budget, offer.reward.unit())) }
         (unfinished)
         section.card { (v.figures(&[(text::CLAIMS, offer.claims.into())])) @if v.may_write() { (actions(v, &offer)) } }
         (v.card(text::RESULTS, v.later(&format!("/console/coupons/{}/results", offer.id))))
@@ -70,6 +73,11 @@ fn actions(v: &Visit, offer: &Offer) -> Markup {
 pub async fn act(v: &Visit) -> Result<Response> {
     let (id, mut edit) = (v.fields.exact("id")?, OfferEdit::default());
     match v.form_name() {
+        approval::FORM => {
+            return offer::approve(v.db(), &v.call(), id, approval::read(v)?)
+                .await
+                .map(|_| done(v.uri.path()));
+        }
         "title" => edit.title = Some(TITLE.read(&v.fields)?),
         "budget" => edit.budget = Some(BUDGET.read(&v.fields)?),
         "extend" => edit.valid_until = Some(VALID_UNTIL.read(&v.fields)?),

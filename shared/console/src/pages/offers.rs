@@ -2,6 +2,7 @@
 
 use axum::response::Response;
 use maud::{Markup, html};
+use perks_core::coupon::approval::BatchStatus;
 use perks_core::coupon::batch::Cap;
 use perks_core::coupon::offer::{self, Offer, OfferIn};
 use perks_core::values::{Name, OfferKey};
@@ -22,6 +23,8 @@ const PER_USER_LIMIT: Required<Cap> = Required::number("per_user_limit", text::T
 pub fn status(v: &Visit, offer: &Offer) -> Markup {
     v.badge(if offer.stopped {
         "stopped"
+    } else if offer.status == BatchStatus::AwaitingApproval {
+        "awaiting_approval"
     } else if offer.valid_until.is_some_and(|until| until <= v.now) {
         "ended"
     } else if offer.budget.is_some_and(|budget| budget / offer.reward.size() <= offer.claims.into())
@@ -36,6 +39,13 @@ pub fn status(v: &Visit, offer: &Offer) -> Markup {
 
 pub async fn list(v: &Visit) -> Result<Markup> {
     let page = offer::list(v.db(), &v.paging()).await?;
+    let new = html! { @if v.may_write() { a.button.primary href="/console/offers/new" { (v.t(text::NEW_OFFER)) } } };
+    Ok(v.page_of(&v.t(text::OFFERS), new, html! {
+        section.card { p.quiet { (v.t(text::ABOUT_OFFERS)) } (table(v, &page.data)) (v.next_page(&page.next_cursor)) }
+    }))
+}
+
+pub fn table(v: &Visit, offers: &[Offer]) -> Markup {
     let columns = &[
         Words(text::OFFER),
         Words(text::STATUS),
@@ -43,17 +53,13 @@ pub async fn list(v: &Visit) -> Result<Markup> {
         Numbers(text::CLAIMS),
         Times(text::LAST_DAY),
     ];
-    let table = v.table(columns, &page.data, |offer| html! {
+    v.table(columns, offers, |offer| html! {
         td { a href={ "/console/offers/" (offer.id) } { (offer.title) } " " code.quiet { (offer.key) } }
         td { (status(v, offer)) }
         td { (v.t(offer.reward)) }
         (number_cell(offer.claims.into()))
         td { time { (words::bound(offer.valid_until, v.zone, true)) } }
-    });
-    let new = html! { @if v.may_write() { a.button.primary href="/console/offers/new" { (v.t(text::NEW_OFFER)) } } };
-    Ok(v.page_of(&v.t(text::OFFERS), new, html! {
-        section.card { p.quiet { (v.t(text::ABOUT_OFFERS)) } (table) (v.next_page(&page.next_cursor)) }
-    }))
+    })
 }
 
 pub async fn new(v: &Visit) -> Result<Markup> {
@@ -83,6 +89,12 @@ pub async fn create(v: &Visit) -> Result<Response> {
         valid_from: VALID_FROM.read(&v.fields)?,
         valid_until: VALID_UNTIL.read(&v.fields)?,
     };
+    let claims = input.budget.map(|budget| budget.get() / input.reward.size());
+    if let Some(question) =
+        v.confirm_giving(text::CREATE, (text::OFFER, &input.title), input.reward, claims).await?
+    {
+        return Ok(question);
+    }
     Ok(done(&format!(
         "/console/offers/{}",
         offer::create(v.db(), &v.call(), &input).await?.reply()?.id

@@ -3,7 +3,7 @@
 use chrono::TimeDelta;
 use maud::{Markup, html};
 use perks_core::campaign::{self, Campaign, Status};
-use perks_core::coupon::batch;
+use perks_core::coupon::{approval, batch};
 use perks_core::keys::Permission;
 use perks_core::long_read::InPieces;
 use perks_core::message::Message;
@@ -12,7 +12,7 @@ use perks_core::webhook::endpoint;
 use perks_core::words::Unit;
 use perks_core::{Result, connector, words};
 
-use super::campaign::{new_button, table};
+use super::campaigns::{new_button, status, table};
 use crate::charts;
 use crate::fields::link;
 use crate::parts::Column::Words;
@@ -28,6 +28,9 @@ fn trouble(v: &Visit, campaign: &Campaign) -> Option<Message> {
     let is_late = unstarted && v.now - campaign.scheduled_at > LATE_AFTER;
     match campaign.pause_cause.message() {
         Some(cause) => Some(cause),
+        None if campaign.status == Status::AwaitingApproval => {
+            Some(text::ANOTHER_KEY_APPROVES.into())
+        }
         None if campaign.paused => Some(text::IT_IS_PAUSED.into()),
         None if failed > 0 => Some(text::failed_for(words::counted(failed, Unit::User))),
         None => is_late.then(|| text::IT_IS_LATE.into()),
@@ -46,7 +49,7 @@ pub async fn show(v: &Visit) -> Result<Markup> {
         |campaign| {
             html! {
                 td { a href={ "/console/campaigns/" (campaign.id) } { (campaign.name) } }
-                td { (super::campaign::status(v, campaign)) }
+                td { (status(v, campaign)) }
                 td { @if let Some(why) = trouble(v, campaign) { (v.t(why)) } }
             }
         },
@@ -59,8 +62,15 @@ pub async fn show(v: &Visit) -> Result<Markup> {
     ];
     let in_billing = Vec::from_iter(in_billing.into_iter().filter(|&(_, count)| count > 0));
     let failing = endpoint::count_failing(v.db()).await?;
+    let awaited = approval::awaited(v.db()).await?;
+    let to_approve = v.table(&[Words(text::BATCH_OR_OFFER), Words(text::STATUS), Words(text::REWARD)], &awaited, |batch| html! {
+        td { a href={ "/console/" (if batch.offer_key.is_some() { "offers/" } else { "coupons/" }) (batch.id) } { (batch.name) } }
+        td { (v.badge("awaiting_approval")) }
+        td { (v.t(batch.reward)) }
+    });
     let attention = html! {
         @if !troubled.is_empty() { (attention) }
+        @if !awaited.is_empty() { (to_approve) }
         @if !in_billing.is_empty() {
             (v.figures(&in_billing))
             (v.button_link(text::BILLING_TROUBLE, super::billing::PAGE))

@@ -106,6 +106,7 @@ async fn dry_run(v: &Visit, id: BatchId) -> Result<Markup> {
             section.card {
                 h2 { (batch.name) }
                 (v.figures(&figures))
+                p { (v.t(text::this_takes_back_at_most(v.in_words(counted.revoked as f64 * batch.reward.size() as f64, batch.reward.unit())))) }
                 p.quiet { (v.t(text::RECALL_WARNING)) }
                 div.actions {
                     (v.form("recall").post(button, Tone::Danger, carried))

@@ -5,20 +5,20 @@ use maud::{Markup, html};
 use perks_core::access::Tier;
 use perks_core::access::users::{self, Profile};
 use perks_core::gift::{self, GiftIn};
-use perks_core::history::{self, Event, What};
 use perks_core::ids::CampaignId;
+use perks_core::keys::Permission;
 use perks_core::page::Paging;
 use perks_core::time::Time;
 use perks_core::values::{Reason, UserId};
 use perks_core::{Result, campaign, describe, path_id, words};
 
-use super::billing;
 use super::campaign_grants::explanation;
+use super::{billing, payments, user_history};
 use crate::charts;
 use crate::controls::{Required, hidden};
 use crate::fields::link;
 use crate::forms::{REASON, Tone};
-use crate::parts::Column::{Times, Unnamed, Words};
+use crate::parts::Column::{Times, Words};
 use crate::reward;
 use crate::text;
 
@@ -36,8 +36,8 @@ pub fn frame(v: &Visit, profile: &Profile, content: Markup) -> Markup {
         @if profile.summary.closed { (v.badge("closed")) }
     };
     v.page_of(profile.summary.label.as_deref().unwrap_or(id), beside, html! {
-        nav.tabs {
-            @for (path, name) in [("/user", text::ACCESS_AND_HISTORY), ("/user/points", text::POINTS), ("/user/account", text::ACCOUNT)] {
+        nav.tabs aria-label=(v.t(text::USER)) {
+            @for (path, name) in [("/user", text::ACCESS_AND_HISTORY), ("/user/points", text::POINTS), ("/user/payments", text::PAYMENTS), ("/user/account", text::ACCOUNT)] {
                 a href=(link(path, &[("id", id)])) aria-current=[v.uri.path().ends_with(path).then_some("page")] { (v.t(name)) }
             }
         }
@@ -48,37 +48,29 @@ pub fn frame(v: &Visit, profile: &Profile, content: Markup) -> Markup {
 pub async fn show(v: &Visit) -> Result<Markup> {
     let id: UserId = v.fields.exact("id")?;
     let profile = users::profile(v.db(), &id).await?;
-    let history = history::of_user(v.db(), &id, &v.paging()).await?;
+    let (history, refused) =
+        (user_history::history(v, &id).await?, user_history::refused_codes(v, &id).await?);
     let (access, missed) = (access(v, &profile).await?, missed_campaign(v, &id).await?);
     let subscriptions = billing::of_user(v, &profile).await?;
     let notices = super::notices::of_user(v, &id).await?;
-    let give = v.form("give");
-    let events = v.table(
-        &[
-            Times(text::WHEN),
-            Words(text::WHAT),
-            Words(text::EFFECT),
-            Words(text::WHY),
-            Words(text::WHO),
-            Unnamed,
-        ],
-        &history.data,
-        |event| event_cells(v, event),
-    );
+    let (payments, left_today, give) =
+        (payments::latest(v, &id).await?, v.left_today().await?, v.form("give"));
     Ok(frame(
         v,
         &profile,
         html! {
             (v.card(text::ACCESS, html! {
                 (access)
-                @if v.may_write() {
+                @if v.may(Permission::Help) {
                     div.actions {
-                        (give.folded(text::GIVE_A_GIFT, text::GIVE, Tone::Primary, html! { (reward::controls(&give)) (give.input(REASON)) }))
+                        (give.folded(text::GIVE_A_GIFT, text::GIVE, Tone::Primary, html! { (reward::controls(&give)) (give.input(REASON)) (left_today) }))
                     }
                 }
             }))
             (subscriptions)
-            (v.card(text::HISTORY, html! { (events) (v.next_page(&history.next_cursor)) }))
+            (payments)
+            (refused)
+            (history)
             (notices)
             (v.card(text::WHY_NOT_THIS_USER, missed))
         },
@@ -154,32 +146,14 @@ async fn access(v: &Visit, profile: &Profile) -> Result<Markup> {
     })
 }
 
-fn event_cells(v: &Visit, event: &Event) -> Markup {
-    let line = describe::event(&event.what, v.zone);
-    html! {
-        td { time { (v.time(event.at)) } }
-        td.short { (v.t(line.what)) }
-        td { (v.t(line.effect)) }
-        td { (line.why) }
-        td { (line.who) }
-        td {
-            @if let What::Gift(gift) = &event.what {
-                @if gift.revoked.is_none() && v.may_write() {
-                    @let name = format!("revoke {}", gift.id);
-                    @let form = v.form(&name);
-                    (form.folded(text::REVOKE, text::TAKE_BACK_WHAT_IS_UNUSED, Tone::Danger, html! {
-                        (hidden("gift", &gift.id.to_string()))
-                        (form.input(REASON))
-                    }))
-                }
-            }
-        }
-    }
-}
-
 async fn missed_campaign(v: &Visit, user: &UserId) -> Result<Markup> {
     let form = v.form("why");
     let campaigns = campaign::names(v.db()).await?;
+    if campaigns.is_empty() {
+        return Ok(html! { p.quiet { (v.t(text::NOTHING_HERE)) } });
+    }
+    let campaigns =
+        campaigns.into_iter().map(|(id, name, start)| (id, format!("{name} ({})", v.time(start))));
     let answer = match CAMPAIGN.if_filled(&form.values)? {
         Some(campaign) => explanation(v, campaign, user).await?,
         None => html! {},
@@ -191,17 +165,16 @@ async fn missed_campaign(v: &Visit, user: &UserId) -> Result<Markup> {
 
 pub async fn act(v: &Visit) -> Result<Response> {
     let (id, reason): (UserId, _) = (v.fields.exact("id")?, REASON.read(&v.fields)?);
-    match v.form_name() {
-        "give" => {
-            gift::give_one(
-                &v.jobs,
-                &v.call(),
-                &id,
-                &GiftIn { reward: reward::read(&v.fields)?, reason },
-            )
-            .await
+    if v.form_name() == "give" {
+        let reward = reward::read(&v.fields)?;
+        if let Some(question) =
+            v.confirm_giving(text::GIVE, (text::USER, &id), reward, Some(1)).await?
+        {
+            return Ok(question);
         }
-        _ => gift::revoke_one(v.db(), &v.call(), v.fields.exact("gift")?, &Reason { reason }).await,
-    }?;
+        gift::give_one(&v.jobs, &v.call(), &id, &GiftIn { reward, reason }).await?;
+    } else {
+        gift::revoke_one(v.db(), &v.call(), v.fields.exact("gift")?, &Reason { reason }).await?;
+    }
     Ok(done(&link("/user", &[("id", &id)])))
 }

@@ -85,8 +85,9 @@ pub async fn act(v: &Visit) -> Result<Response> {
 fn holdings(v: &Visit, points: PointsHeld, free_seconds: i64, rest: &[(Text, Markup)]) -> Markup {
     let free_time =
         (text::FREE_TIME, html! { @if free_seconds > 0 { (v.t(words::span(free_seconds))) } });
+    let balance = (text::POINTS, plain(v.t(v.in_words(points.balance as f64, words::Unit::Point))));
     html! {
         (v.figures(&[(text::BALANCE, points.balance), (text::HELD, points.held), (text::PENDING, points.pending), (text::DEBT, points.debt)]))
-        (v.facts(&[&[free_time], rest].concat()))
+        (v.facts(&[&[balance, free_time], rest].concat()))
     }
 }

@@ -3,7 +3,9 @@
 use axum::response::Response;
 use maud::{Markup, html};
 use perks_core::access::users;
+use perks_core::daily_limits::Worth;
 use perks_core::ids::LotId;
+use perks_core::keys::Permission::Help;
 use perks_core::page::Paging;
 use perks_core::points::adjustment::{self, AdjustmentIn};
 use perks_core::points::holding::{self, ReleaseIn};
@@ -11,7 +13,8 @@ use perks_core::points::reads::SetAside;
 use perks_core::points::{LedgerEntry, reads, trace};
 use perks_core::time::Moment;
 use perks_core::values::{Reason, SignedAmount, UserId};
-use perks_core::{Call, Result, describe, words};
+use perks_core::words::Unit;
+use perks_core::{Call, Result, describe, settings, words};
 
 use super::user::frame;
 use crate::controls::{Optional, Required, hidden};
@@ -20,7 +23,7 @@ use crate::forms::{REASON, Tone};
 use crate::parts::Column::{Numbers, Times, Unnamed, Words};
 use crate::text;
 
-use crate::parts::number_cell;
+use crate::parts::{number_cell, plain};
 use crate::visit::{Visit, done};
 
 const AMOUNT: Required<SignedAmount> = Required::number("amount", text::ADJUSTMENT_AMOUNT);
@@ -49,6 +52,7 @@ pub async fn show(v: &Visit) -> Result<Markup> {
             (adjust.input(EXPIRES_AT))
         }
         (adjust.input(REASON))
+        (v.left_today().await?)
     };
     let columns = &[
         Times(text::WHEN),
@@ -72,7 +76,7 @@ pub async fn show(v: &Visit) -> Result<Markup> {
                     (text::DEBT, balance.debt),
                     (text::NEXT_TO_EXPIRE, balance.next_expiry_amount),
                 ]))
-                @if v.may_write() {
+                @if v.may(Help) {
                     div.actions { (adjust.folded(text::ADJUST_THE_POINTS, text::ADJUST, Tone::Primary, controls)) }
                 }
             }
@@ -103,7 +107,7 @@ fn set_aside(v: &Visit, SetAside { holds, pending }: &SetAside) -> Markup {
         let name = format!("release {}", hold.order_id);
         html! {
             td.id { (hold.order_id) } (number_cell(hold.amount)) td { time { (v.time(hold.expires_at)) } }
-            td { @if v.may_write() { (v.form(&name).folded(text::RELEASE, text::RELEASE_THIS_HOLD, Tone::Danger, hidden("release", &hold.order_id))) } }
+            td { @if v.may_write() { (v.form(&name).about(&hold.order_id).folded(text::RELEASE, text::RELEASE_THIS_HOLD, Tone::Danger, hidden("release", &hold.order_id))) } }
         }
     });
     let pending_table = v.table(&[Words(text::ORDER), Words(text::ORDER_LINE), Numbers(text::POINTS), Times(text::SPENDABLE_FROM)], pending, |earn| html! {
@@ -139,10 +143,11 @@ fn entry_cells(v: &Visit, entry: &LedgerEntry) -> Markup {
         }
         td { (entry.actor.as_deref().unwrap_or_default()) }
         td {
-            @if entry.revoked_by.is_some() { (v.badge("revoked")) } @else if entry.is_adjustment() && v.may_write() {
+            @if entry.revoked_by.is_some() { (v.badge("undone")) } @else if entry.is_adjustment() && v.may(Help) {
                 @let name = format!("revoke {}", entry.id);
-                @let form = v.form(&name);
-                (form.folded(text::REVOKE, text::UNDO_THIS_ADJUSTMENT, Tone::Danger, html! {
+                @let form = v.form(&name).about(format_args!("{}, {} ({})", words::number(entry.amount), v.time(entry.created_at), entry.id));
+                (form.folded(text::UNDO, text::UNDO_THIS_ADJUSTMENT, Tone::Danger, html! {
+                    p { (v.t(text::this_undoes(v.in_words(entry.amount.abs() as f64, Unit::Point)))) }
                     (hidden("entry", &entry.id.to_string()))
                     (form.input(REASON))
                 }))
@@ -155,6 +160,9 @@ pub async fn act(v: &Visit) -> Result<Response> {
     let (id, fields): (UserId, _) = (v.fields.exact("id")?, &v.fields);
     let page = link("/user/points", &[("id", &id)]);
     if let Some(order_id) = fields.exact_if_any("release")? {
+        if !v.may_write() {
+            return Ok(v.forbidden());
+        }
         return holding::release(
             v.db(),
             &Call { by_staff: true, ..v.call() },
@@ -169,9 +177,23 @@ pub async fn act(v: &Visit) -> Result<Response> {
         Some(entry) => adjustment::revoke(v.db(), &v.call(), &id, entry, &Reason { reason }).await,
         None => {
             let (amount, expires_at) = (AMOUNT.read(fields)?, EXPIRES_AT.read(fields)?);
+            if v.must_confirm(Worth::of_points(amount.get().abs())) {
+                return confirmation(v, &id, amount.get(), expires_at.is_some()).await;
+            }
             adjustment::adjust(v.db(), &v.call(), &id, &AdjustmentIn { amount, reason, expires_at })
                 .await
         }
     }?;
     Ok(done(&page))
+}
+
+async fn confirmation(v: &Visit, user: &UserId, amount: i64, has_expiry: bool) -> Result<Response> {
+    let never_expire =
+        amount > 0 && !has_expiry && settings::get(v.db()).await?.default_expiry_days.is_none();
+    let change = if amount > 0 { text::TO_ADD } else { text::TO_TAKE_AWAY };
+    let facts = [
+        (text::USER, plain(&**user)),
+        (change, html! { strong { (v.t(v.in_words(amount.abs() as f64, Unit::Point))) } }),
+    ];
+    Ok(v.confirmation(text::ADJUST, &facts, v.if_points_never_expire(never_expire)))
 }

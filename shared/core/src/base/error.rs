@@ -48,6 +48,8 @@ pub enum RefusalKind {
     /// The request itself is at fault.
     Mistaken,
     Missing,
+    /// The key may not, though another might.
+    Forbidden,
     /// It was there once.
     Gone,
     TooSoon {
@@ -153,6 +155,13 @@ impl From<tokio_postgres::Error> for Error {
             _ if refusal.constraint().is_some_and(|name| RACED_FOR.contains(&name)) => {
                 Self::Contended(text)
             }
+            _ if refusal.constraint() == Some("within_daily_limit") => Self::Refused {
+                kind: RefusalKind::Forbidden,
+                message: message!(
+                    "over_limit",
+                    "this would give more than is left of the key's daily limit, or has no upper bound"
+                ),
+            },
             // A migration changed a table under a prepared statement; a new connection mends that.
             _ if refusal.routine() == Some("RevalidateCachedQuery") => Self::Unavailable(text),
             ref state => match &state.code()[..2] {

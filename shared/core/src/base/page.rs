@@ -44,7 +44,7 @@ impl Paging {
         self.limit.map_or(DEFAULT_ROWS, Whole::get) + 1
     }
 
-    /// A page of a table that has an `id`. A `WHERE` may follow its name.
+    /// A page of a table that has an `id`.
     pub(crate) async fn newest_first<T: FromRow>(
         &self,
         db: &Db,
@@ -52,9 +52,7 @@ impl Paging {
         id: fn(&T) -> i64,
     ) -> Result<Page<T>> {
         let rows = sql!(
-            format!(
-                "SELECT * FROM (SELECT * FROM perks.{table}) AS listed WHERE id < $1 ORDER BY id DESC LIMIT $2"
-            ),
+            format!("SELECT * FROM perks.{table} WHERE id < $1 ORDER BY id DESC LIMIT $2"),
             self.after()?.unwrap_or(i64::MAX),
             self.fetch(),
         );

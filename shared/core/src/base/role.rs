@@ -12,6 +12,7 @@ use utoipa::ToSchema;
 pub enum Role {
     Service,
     Viewer,
+    Support,
     Operator,
     Owner,
 }
@@ -21,6 +22,8 @@ pub enum Permission {
     /// The routes that the host's backend calls.
     Backend,
     Read,
+    /// Giving, adjusting and revoking for one user at a time.
+    Help,
     Write,
     /// Keys and settings.
     Manage,
@@ -31,6 +34,7 @@ impl Role {
         match self {
             Self::Service => permission == Permission::Backend,
             Self::Viewer => permission == Permission::Read,
+            Self::Support => matches!(permission, Permission::Read | Permission::Help),
             Self::Operator => permission != Permission::Manage,
             Self::Owner => true,
         }

@@ -4,6 +4,7 @@ use chrono_tz::Tz;
 
 use crate::access::PaidUntil;
 use crate::access::log::{Cause, SubscriptionChange as Change, SubscriptionEvent};
+use crate::campaign::lists::List;
 use crate::campaign::{Audience, Base, BirthdayFilter, Every, Repeat, Window};
 use crate::gift::{Gift, Source};
 use crate::history::{Facts, What};
@@ -15,7 +16,14 @@ use crate::points::{EntryKind, LedgerEntry, PointsSource};
 use crate::time::FOREVER;
 use crate::words::{Unit, bound, counted, decimal, money, span, time};
 
-pub fn audience(Audience { base, filters }: &Audience, zone: Tz) -> Message {
+/// `lists` are those that it names.
+pub fn audience(Audience { base, filters }: &Audience, lists: &[List], zone: Tz) -> Message {
+    let named = |id: ListId| {
+        lists
+            .iter()
+            .find(|list| list.id == id)
+            .map_or_else(|| id.0.into(), |found| list(found, zone))
+    };
     let paying = filters.paying.map(|paying| match paying {
         true => message!("filter_paying", "paying now"),
         false => message!("filter_not_paying", "not paying now"),
@@ -24,16 +32,25 @@ pub fn audience(Audience { base, filters }: &Audience, zone: Tz) -> Message {
         BirthdayFilter::Today => message!("filter_birthday_today", "birthday on that day"),
         BirthdayFilter::ThisMonth => message!("filter_birthday_month", "birthday in that month"),
     });
-    let except =
-        filters.except_list_id.map(|ListId(id)| message!("filter_except", "not on list {id}", id));
-    [paying, birthday, except].into_iter().flatten().fold(audience_base(base, zone), and)
+    let except = filters.except_list_id.map(|id| {
+        let list = named(id);
+        message!("filter_except", "not on the list {list}", list)
+    });
+    [paying, birthday, except].into_iter().flatten().fold(audience_base(base, named, zone), and)
+}
+
+/// Lists are named after their files, so two often share a name.
+pub fn list(list: &List, zone: Tz) -> Message {
+    let (name, size, date) =
+        (&list.name, counted(list.size, Unit::User), time(list.created_at, zone));
+    message!("list_with_size", "{name} ({size}, {date})", name, size, date)
 }
 
 fn and(first: Message, second: Message) -> Message {
     message!("and_also", "{first}; {second}", first, second)
 }
 
-fn audience_base(base: &Base, zone: Tz) -> Message {
+fn audience_base(base: &Base, named: impl Fn(ListId) -> Message, zone: Tz) -> Message {
     match base {
         Base::Everyone => message!("audience_everyone", "Everyone"),
         Base::Paid { window, min_total, currency } => {
@@ -57,7 +74,10 @@ fn audience_base(base: &Base, zone: Tz) -> Message {
                 None => message!("audience_paid", "Paid {when}", when),
             }
         }
-        &Base::List(ListId(id)) => message!("audience_list", "Uploaded list {id}", id),
+        Base::List(id) => {
+            let list = named(*id);
+            message!("audience_list", "The list {list}", list)
+        }
         Base::View(view) => {
             let view = &**view;
             message!("audience_view", "The view {view}", view)

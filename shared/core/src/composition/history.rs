@@ -29,6 +29,13 @@ pub struct Event {
     pub what: What,
 }
 
+impl Event {
+    /// The ledger entry of a gift or its revocation, which a reader would take for a second one.
+    pub fn repeats_a_gift(&self) -> bool {
+        matches!(&self.what, What::Points(entry) if entry.gift_id.is_some())
+    }
+}
+
 /// Each kind of [`What`] with `at` added, since client generators cannot read `allOf` around `oneOf`.
 impl PartialSchema for Event {
     fn schema() -> RefOr<Schema> {

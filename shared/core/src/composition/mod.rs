@@ -6,4 +6,6 @@ pub mod erasure;
 pub mod event_types;
 pub mod history;
 mod jobs;
+pub mod log_subjects;
 pub mod merge;
+pub mod search;

@@ -5,7 +5,7 @@ use chrono_tz::Tz;
 use postgres_from_row::FromRow;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use utoipa::ToSchema;
+use utoipa::{IntoParams, ToSchema};
 
 use crate::call::Outcome;
 use crate::db::{Sql, sql};
@@ -91,9 +91,43 @@ pub async fn record_export(db: &Db, call: &Call, export: Export) -> Result<Outco
     .await
 }
 
+#[derive(Clone, Debug, Default, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct LogFilter {
+    /// The name of a key.
+    #[param(value_type = Option<String>, min_length = 1)]
+    pub actor: Option<Name>,
+    /// An action, or its start, such as `campaign.`.
+    #[param(value_type = Option<String>, min_length = 1)]
+    pub action: Option<Name>,
+    /// The id of a user, or of something else that was acted on.
+    #[param(value_type = Option<String>, min_length = 1)]
+    pub subject: Option<Name>,
+}
+
 /// Newest first.
-pub async fn list(db: &Db, paging: &Paging) -> Result<Page<LogEntry>> {
-    paging.newest_first(db, "admin_log", |entry: &LogEntry| entry.id).await
+pub async fn list(
+    db: &Db,
+    filter: LogFilter,
+    period: Period,
+    zone: Tz,
+    paging: &Paging,
+) -> Result<Page<LogEntry>> {
+    let entries = sql!(
+        "SELECT * FROM perks.admin_log
+        WHERE id < $1 AND ($2::text IS NULL OR actor = $2) AND ($3::text IS NULL OR starts_with(action, $3))
+            AND ($4::text IS NULL OR coalesce(detail ->> 'user_id', subject) = $4)
+            AND at >= coalesce($5::timestamptz, '-infinity') AND at < coalesce($6::timestamptz, 'infinity')
+        ORDER BY id DESC LIMIT $7",
+        paging.after()?.unwrap_or(i64::MAX),
+        filter.actor,
+        filter.action,
+        filter.subject,
+        period.from.map(|from| from.start(zone)),
+        period.through.map(|through| through.end(zone)),
+        paging.fetch(),
+    );
+    Ok(paging.page(db.scan(entries).await?.all()?, |entry: &LogEntry| entry.id))
 }
 
 /// Oldest first, so that an export's parts stay as they are while the log grows.

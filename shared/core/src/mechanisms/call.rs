@@ -17,6 +17,8 @@ pub struct Call {
     pub actor: String,
     /// Whether a person's key made it. Such a call is logged even on the backend's routes.
     pub by_staff: bool,
+    /// False if its key is known to have no daily limit, which saves the database a look.
+    pub may_have_limits: bool,
     pub idempotency: Option<Idempotency>,
 }
 
@@ -63,7 +65,7 @@ impl Refuses for Refusal {
 
 impl Call {
     pub fn by(actor: impl Into<String>) -> Self {
-        Self { actor: actor.into(), by_staff: false, idempotency: None }
+        Self { actor: actor.into(), by_staff: false, may_have_limits: true, idempotency: None }
     }
 
     /// Does the work and commits it together with its reply, unless this call has been made before.

@@ -11,18 +11,18 @@ use sha2::{Digest, Sha256};
 use utoipa::ToSchema;
 
 use crate::call::Outcome;
-use crate::db::LockSpace;
-use crate::db::sql;
+use crate::daily_limits::DailyLimits;
+use crate::db::{LockSpace, Session, Sql, sql};
 use crate::error::Refuses;
 use crate::ids::KeyId;
 use crate::page::{Page, Paging};
 pub use crate::role::{Permission, Role};
-use crate::values::Name;
-use crate::{Call, Db, Error, Result, admin_log};
+use crate::values::{Budget, Name};
+use crate::{Call, Db, Error, Result, admin_log, message};
 
 const PREFIX: &str = "perks_";
 const CHECKSUM_DIGITS: usize = 8;
-/// Also how long a revoked key may go on working.
+/// Also how long a revoked key may go on working, or a changed one keep its role.
 const CACHED_FOR: Duration = Duration::from_secs(5);
 
 #[derive(Debug, serde::Serialize, thiserror::Error)]
@@ -30,7 +30,7 @@ const CACHED_FOR: Duration = Duration::from_secs(5);
 pub enum Refusal {
     #[error("a key of this name exists or has existed")]
     KeyNameTaken,
-    #[error("this is the last owner key; create another before revoking it")]
+    #[error("this is the last owner key; create another first")]
     LastOwnerKey,
 }
 
@@ -41,6 +41,9 @@ pub struct Key {
     pub id: KeyId,
     pub name: String,
     pub role: Role,
+    #[from_row(flatten)]
+    #[serde(default)]
+    pub limits: DailyLimits,
     pub created_at: DateTime<Utc>,
     pub revoked_at: Option<DateTime<Utc>>,
 }
@@ -50,6 +53,20 @@ pub struct Key {
 pub struct KeyIn {
     pub name: Name,
     pub role: Role,
+    /// The most that it may give in a day, by any route. An owner's key can have none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub limits: Option<DailyLimits>,
+}
+
+/// An absent field is unchanged. `limits` replaces both limits, and null removes them.
+#[serde_with::skip_serializing_none]
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct KeyEdit {
+    pub role: Option<Role>,
+    #[serde(default, with = "serde_with::rust::double_option")]
+    #[schema(value_type = Option<DailyLimits>)]
+    pub limits: Option<Option<DailyLimits>>,
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -62,15 +79,18 @@ pub struct NewKey {
 }
 
 pub async fn create(db: &Db, call: &Call, input: KeyIn) -> Result<Outcome<NewKey>> {
-    let key = new_secret(PREFIX);
+    let (key, limits) = (new_secret(PREFIX), input.limits.unwrap_or_default());
+    check_limits(input.role, limits)?;
 
     call.once(db.begin(), async |tx| {
         let insert = sql!(
-            "INSERT INTO perks.api_keys (name, role, secret_hash) VALUES ($1, $2, $3)
+            "INSERT INTO perks.api_keys (name, role, secret_hash, points_per_day, days_per_day) VALUES ($1, $2, $3, $4, $5)
          ON CONFLICT (name) DO NOTHING RETURNING *",
             input.name.clone(),
             input.role,
             hash(&key),
+            limits.points_per_day.map(Budget::get),
+            limits.days_per_day.map(Budget::get),
         );
         let record: Key = tx.query(insert).await?.optional()?.ok_or(Refusal::KeyNameTaken)?;
         tx.defer(admin_log::entry(call, "key.create", record.id, &input));
@@ -80,27 +100,59 @@ pub async fn create(db: &Db, call: &Call, input: KeyIn) -> Result<Outcome<NewKey
     .map(|created| created.map(|record| NewKey { record, key }))
 }
 
+/// An owner could lift their own limit, so it would only seem to hold.
+fn check_limits(role: Role, limits: DailyLimits) -> Result<()> {
+    if role == Role::Owner && limits != DailyLimits::default() {
+        return Err(Error::invalid(
+            "limits",
+            message!("owner_has_no_limits", "cannot be set for an owner, who could lift them"),
+        ));
+    }
+    Ok(())
+}
+
+pub async fn edit(db: &Db, call: &Call, id: KeyId, edit: &KeyEdit) -> Result<Outcome<Key>> {
+    let limits = edit.limits.flatten().unwrap_or_default();
+    call.once(db.begin(), async |tx| {
+        let update = sql!(
+            "UPDATE perks.api_keys
+            SET role = coalesce($2, role), points_per_day = CASE WHEN $3 THEN $4 ELSE points_per_day END,
+                days_per_day = CASE WHEN $3 THEN $5 ELSE days_per_day END
+            WHERE id = $1 RETURNING *",
+            id,
+            edit.role,
+            edit.limits.is_some(),
+            limits.points_per_day.map(Budget::get),
+            limits.days_per_day.map(Budget::get),
+        );
+        let key = change_keeping_an_owner(tx, update).await?;
+        check_limits(key.role, key.limits)?;
+        tx.defer(admin_log::entry(call, "key.edit", id, edit));
+        Ok(key)
+    })
+    .await
+}
+
 pub async fn revoke(db: &Db, call: &Call, id: KeyId) -> Result<Outcome<Key>> {
     call.once(db.begin(), async |tx| {
-        tx.defer(LockSpace::Keys.exclusive(0));
-        let [revoked, owners] = tx
-            .pipeline([
-                sql!(
-                    "UPDATE perks.api_keys SET revoked_at = coalesce(revoked_at, perks.now())
-                 WHERE id = $1 RETURNING *",
-                    id,
-                ),
-                sql!("SELECT FROM perks.api_keys WHERE role = 'owner' AND revoked_at IS NULL"),
-            ])
-            .await?;
-        let key: Key = revoked.optional()?.ok_or(Error::NotFound("key"))?;
-        if owners.is_empty() {
-            return Err(Refusal::LastOwnerKey.into());
-        }
+        let update = sql!("UPDATE perks.api_keys SET revoked_at = coalesce(revoked_at, perks.now()) WHERE id = $1 RETURNING *", id);
+        let key = change_keeping_an_owner(tx, update).await?;
         tx.defer(admin_log::entry(call, "key.revoke", id, &key));
         Ok(key)
     })
     .await
+}
+
+async fn change_keeping_an_owner(tx: &mut Session, update: Sql) -> Result<Key> {
+    tx.defer(LockSpace::Keys.exclusive(0));
+    let [changed, owners] = tx
+        .pipeline([
+            update,
+            sql!("SELECT FROM perks.api_keys WHERE role = 'owner' AND revoked_at IS NULL"),
+        ])
+        .await?;
+    let key = changed.optional()?.ok_or(Error::NotFound("key"))?;
+    if owners.is_empty() { Err(Refusal::LastOwnerKey.into()) } else { Ok(key) }
 }
 
 /// Newest first.

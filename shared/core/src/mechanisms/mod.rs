@@ -1,11 +1,14 @@
 //! What every feature runs on: jobs, events, idempotent calls, keys, the admin log and settings.
 
 pub mod admin_log;
+pub mod approval;
 pub mod call;
+pub mod daily_limits;
 pub mod event;
 pub mod job;
 pub mod keys;
 pub mod schema;
+pub(crate) mod search_indexes;
 pub mod sessions;
 pub mod settings;
 pub mod test_clock;

@@ -9,12 +9,12 @@ GRANT UPDATE ON
     perks.chunks, perks.job_exceptions,
     perks.lists, perks.campaigns, perks.lots, perks.batches, perks.coupons,
     perks.subscriptions, perks.deferrals, perks.courier_rounds, perks.provider_events, perks.stripe_charges,
-    perks.feed, perks.endpoints, perks.books, perks.daily_totals, perks.lot_count
+    perks.feed, perks.endpoints, perks.books, perks.daily_totals, perks.lot_count, perks.key_usage
 TO perks_app;
 GRANT UPDATE (ended_at, captured) ON perks.holds TO perks_app;
 GRANT UPDATE (ended_at) ON perks.pending_points TO perks_app;
 GRANT UPDATE (current_key, current_id, lot_offset) ON perks.merges TO perks_app;
-GRANT UPDATE (revoked_at, lookup_misses) ON perks.api_keys TO perks_app;
-GRANT DELETE ON perks.sessions, perks.outbox, perks.events, perks.endpoints, perks.daily_totals TO perks_app;
+GRANT UPDATE (revoked_at, lookup_misses, role, points_per_day, days_per_day) ON perks.api_keys TO perks_app;
+GRANT DELETE ON perks.sessions, perks.outbox, perks.events, perks.endpoints, perks.daily_totals, perks.refused_codes TO perks_app;
 GRANT EXECUTE ON FUNCTION perks.discard_old_rows, perks.erase_user TO perks_app;
 ALTER DEFAULT PRIVILEGES IN SCHEMA perks_audience GRANT SELECT ON TABLES TO perks_app;

@@ -8,7 +8,7 @@ use sha2::{Digest, Sha256};
 
 use crate::db::{LockSpace, Session, Sql, sql};
 use crate::error::Refuses;
-use crate::{Call, Db, Error, Result, admin_log};
+use crate::{Call, Db, Error, Result, admin_log, search_indexes};
 
 /// Forward only. A file's position here is its version.
 const MIGRATIONS: &[&str] = &[
@@ -29,6 +29,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../../../../migrations/0015_lots_by_expiry.sql"),
     include_str!("../../../../migrations/0016_erasure.sql"),
     include_str!("../../../../migrations/0017_repeats_offers_and_holdouts.sql"),
+    include_str!("../../../../migrations/0018_staff.sql"),
 ];
 
 /// How long a migration goes on trying while other transactions hold its tables.
@@ -71,7 +72,10 @@ pub async fn migrate(db: &Db, call: &Call, zone: Zone) -> Result<usize> {
     loop {
         match apply_next(db, call, zone).await {
             Ok(None) => {}
-            Ok(Some(version)) => return Ok(version),
+            Ok(Some(version)) => {
+                search_indexes::build_missing(db).await;
+                return Ok(version);
+            }
             // The requests that queued behind this try are served before the next one.
             Err(Error::Contended(_)) if started.elapsed() < PATIENCE => {
                 tokio::time::sleep(Duration::from_secs(2)).await;

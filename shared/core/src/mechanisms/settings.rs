@@ -8,10 +8,11 @@ use postgres_types::{FromSql, ToSql, Type};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::approval::ApprovalOver;
 use crate::call::Outcome;
 use crate::db::{Sql, sql};
 use crate::time::{Moment, Time, add_days};
-use crate::values::{Amount, Days, GraceHours, LeadDays};
+use crate::values::{Amount, AmountOrZero, Days, GraceHours, LeadDays};
 use crate::{Call, Db, Error, Result, admin_log, limits, message};
 
 /// Those that come with the clock.
@@ -59,6 +60,8 @@ pub struct AllSettings {
     pub points_notice_days: Vec<i64>,
     /// The same for `free_time.ending`.
     pub free_time_notice_days: Vec<i64>,
+    #[from_row(flatten)]
+    pub approval_over: ApprovalOver,
 }
 
 impl AllSettings {
@@ -164,8 +167,11 @@ pub struct SettingsIn {
     #[schema(value_type = Option<Days>)]
     pub default_expiry_days: Option<Option<Days>>,
     pub renewal_grace_hours: Option<GraceHours>,
-    /// `GET /v1/admin/deferrals/preview` shows how many charges turning it on would move.
     pub round_expiry_to: Option<Rounding>,
+    /// Replaces both thresholds. It applies to what is made or changed from now on.
+    #[schema(value_type = Option<ApprovalOver>)]
+    pub approval_over: Option<Option<ApprovalOver>>,
+    /// `GET /v1/admin/deferrals/preview` shows how many charges turning it on would move.
     pub defer_charges: Option<bool>,
     pub defer_app_store: Option<bool>,
     /// Up to five. An empty list turns those notices off.
@@ -195,7 +201,9 @@ pub async fn update(db: &Db, call: &Call, input: SettingsIn) -> Result<Outcome<A
                  defer_charges = coalesce($6, defer_charges), defer_app_store = coalesce($7, defer_app_store),
                  points_notice_days = coalesce($8, points_notice_days),
                  free_time_notice_days = coalesce($9, free_time_notice_days),
-                 round_expiry_to = coalesce($10, round_expiry_to)
+                 round_expiry_to = coalesce($10, round_expiry_to),
+                approval_over_points = CASE WHEN $11 THEN $12 ELSE approval_over_points END,
+                approval_over_days = CASE WHEN $11 THEN $13 ELSE approval_over_days END
              RETURNING *",
             input.default_max_targets.is_some(),
             input.default_max_targets.flatten().map(Amount::get),
@@ -206,7 +214,11 @@ pub async fn update(db: &Db, call: &Call, input: SettingsIn) -> Result<Outcome<A
             input.defer_app_store,
             leads("points_notice_days", input.points_notice_days.as_deref())?,
             leads("free_time_notice_days", input.free_time_notice_days.as_deref())?,
- input.round_expiry_to,
+             input.round_expiry_to,
+            input.approval_over.is_some(),
+            input.approval_over.flatten().and_then(|over| over.points).map(AmountOrZero::get),
+            input.approval_over.flatten().and_then(|over| over.days).map(AmountOrZero::get),
+
         );
         let settings = tx.query(update).await?.one()?;
         tx.defer(admin_log::entry(call, "settings.update", "", &input));

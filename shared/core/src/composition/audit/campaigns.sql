@@ -36,6 +36,9 @@ WHERE job_id BETWEEN $1 AND $2 AND budget < (
     FROM perks.campaign_parts AS parts JOIN perks.chunks USING (job_id) WHERE whole_id = campaigns.id
 );
 
+-- check jobs: what was approved was approved by another key than asked for it
+SELECT 'campaign ' || id FROM perks.campaigns WHERE job_id BETWEEN $1 AND $2 AND approved_by = requested_by;
+
 -- check users: a campaign with a holdout holds out exactly those whom its draw chose
 SELECT 'campaign ' || campaign_id || ', user key ' || user_key
 FROM perks.reached JOIN perks.campaigns ON campaigns.id = campaign_id

@@ -22,6 +22,13 @@ GROUP BY user_key, batch_id, per_user_limit
 HAVING count(*) FILTER (WHERE (SELECT owner_key FROM perks.coupons WHERE batch_id = gifts.batch_id AND serial = gifts.serial) IS NULL) > per_user_limit
     OR bool_or(gifts.reward <> batches.reward);
 
+-- check batches: a batch that waits for approval has given no more than was approved, and no key approved its own
+SELECT 'batch ' || id FROM perks.batches
+WHERE id BETWEEN $1 AND $2 AND (approved_by = requested_by OR approved_uses IS NOT NULL AND EXISTS (
+    SELECT FROM perks.coupons
+    WHERE batch_id = id AND owner_key IS NULL AND redeemed > 0 AND CASE WHEN shared THEN redeemed ELSE serial END > approved_uses
+));
+
 -- check batches: an offer has given no more than its budget
 SELECT 'offer ' || offer_key FROM perks.offers WHERE id BETWEEN $1 AND $2 AND claims * perks.reward_size(reward) > budget;
 

@@ -2,13 +2,14 @@
 
 use serde_json::json;
 
+use super::approval::awaits_approval;
 use super::{Campaign, GrantCampaign, Refusal, RepeatCampaign, RevokeCampaign, record, repeat};
 use crate::call::Outcome;
 use crate::db::{Session, sql};
 use crate::ids::CampaignId;
 use crate::job::control::{self, Retry};
 use crate::job::{Job, JobKind, State};
-use crate::{Call, Error, Jobs, Result, admin_log};
+use crate::{Call, Error, Jobs, Result, admin_log, approval};
 
 #[derive(Clone, Copy, Debug, PartialEq, strum::Display)]
 #[strum(serialize_all = "snake_case")]
@@ -34,8 +35,9 @@ pub async fn act(
     jobs.once(call, jobs.db.begin(), async |tx| {
         let (own, mut steered) = lock_jobs(tx, id).await?;
         // Lifting a pause of the whole campaign must not also accept a run that is over its limit.
-        steered
-            .retain(|run| !(action == Action::Resume && own.paused && run.pause_reason.is_some()));
+        steered.retain(|run| {
+            !(action == Action::Resume && own.paused && run.pause_cause.message().is_some())
+        });
         if steered.is_empty() || !own.has_ended() {
             steered.push(own);
         } else if action == Action::Cancel {
@@ -66,6 +68,9 @@ async fn steer(tx: &mut Session, mut job: Job, action: Action) -> Result<Option<
         _ if job.has_ended() => return Err(Refusal::CampaignEnded.into()),
         Action::Pause if job.paused => {}
         Action::Pause => tx.defer(control::pause(job.id, None)),
+        Action::Resume if awaits_approval(&job) => {
+            return Err(approval::Refusal::AwaitingApproval.into());
+        }
         Action::Resume => {
             tx.defer(control::resume(job.id));
             // The runs that fell in a pause were not wanted, and so are not made up.

@@ -178,6 +178,11 @@ const ANY_WITHOUT_CURRENCY: &str = "SELECT EXISTS (
 )";
 
 impl Audience {
+    pub fn list_ids(&self) -> Vec<ListId> {
+        let base = if let Base::List(id) = self.base { Some(id) } else { None };
+        base.into_iter().chain(self.filters.except_list_id).collect()
+    }
+
     /// Checks the audience and fixes its times, so that it means the same whenever it is read.
     pub(super) async fn checked(mut self, tx: &mut Session, due: Due) -> Result<Self> {
         match &mut self.base {

@@ -4,7 +4,7 @@ use super::Refusal;
 use crate::db::{LockSpace, Session, sql};
 use crate::ids::CampaignId;
 use crate::values::Budget;
-use crate::{Error, Result, message, words};
+use crate::{Error, Result, approval, message, words};
 
 /// What has been given or reserved of a campaign's budget. Nothing is reserved meanwhile, until the transaction ends.
 async fn committed(tx: &mut Session, whole: CampaignId) -> Result<i64> {
@@ -18,11 +18,13 @@ pub(super) async fn reserve(tx: &mut Session, id: CampaignId, whole: CampaignId)
     let Some(run) = tx.query(sql!(include_str!("needed.sql"), id, whole)).await?.0.pop() else {
         return Ok(());
     };
-    let (needed, given, budget): (i64, i64, i64) =
-        (run.try_get("needed")?, run.try_get("given")?, run.try_get("budget")?);
-    if needed > budget - committed {
+    let (needed, given): (i64, i64) = (run.try_get("needed")?, run.try_get("given")?);
+    let too_small = |bound: Option<i64>| bound.filter(|bound| needed > bound - committed);
+    if let Some(budget) = too_small(run.try_get("budget")?) {
         let (needed, left) = (words::number(needed), words::number(budget - committed));
         return Err(Refusal::OverBudget { needed, left }.into());
+    } else if too_small(run.try_get("unapproved_most")?).is_some() {
+        return Err(approval::Refusal::AwaitingApproval.into());
     }
     tx.defer(sql!("INSERT INTO perks.budget_reservations VALUES ($1, $2)", id, given + needed));
     Ok(())

@@ -64,7 +64,7 @@ impl JobKind for GrantCampaign {
         sql!(
             "SELECT id, series_id, title, audience, reward, holdout_percent, once_per_user_days,
                 (SELECT due_at FROM perks.jobs WHERE id = $1),
-                (SELECT budget FROM perks.campaigns WHERE id = coalesce(own.series_id, own.id)) IS NOT NULL
+                (SELECT coalesce(budget, unapproved_most) FROM perks.campaigns WHERE id = coalesce(own.series_id, own.id)) IS NOT NULL
                     AND (SELECT true FROM perks.budget_reservations WHERE campaign_id = own.id) IS NULL AS must_reserve
             FROM perks.campaigns AS own WHERE job_id = $1",
             job,

@@ -1,6 +1,7 @@
 //! Campaigns: one reward for everyone in an audience, at an instant or again and again, exactly once.
 
 mod actions;
+mod approval;
 mod audience;
 mod budget;
 mod explain;
@@ -16,6 +17,7 @@ mod revoking;
 mod similar;
 
 pub use self::actions::{Action, act};
+pub use self::approval::approve;
 pub use self::audience::{Audience, Base, Window, views};
 pub use self::explain::{Explanation, explain};
 pub use self::filters::{BirthdayFilter, Filters, WhyNot};
@@ -24,7 +26,9 @@ pub(crate) use self::granting::GrantCampaign;
 pub use self::grants::{Grant, GrantStatus, grants};
 pub use self::plan::{CampaignEdit, CampaignIn, Start, copy, create, edit};
 pub use self::preview::{Preview, PreviewIn, Sample, preview};
-pub use self::record::{Campaign, Counts, Status, get, list, names, runs, unfinished};
+pub use self::record::{
+    Campaign, CampaignFilter, Counts, Status, get, list, names, runs, unfinished,
+};
 pub(crate) use self::record::{part_ids, read};
 pub(crate) use self::repeat::RepeatCampaign;
 pub use self::repeat::{Every, Repeat};

@@ -9,6 +9,7 @@ use serde_with::{DeserializeFromStr, SerializeDisplay};
 use utoipa::ToSchema;
 
 use super::actions::lock_jobs;
+use super::approval::{Charge, review};
 use super::audience::Due;
 use super::{
     Audience, Campaign, GrantCampaign, Refusal, Repeat, RepeatCampaign, Status, budget, record,
@@ -18,7 +19,7 @@ use crate::coupon::given;
 use crate::db::{Session, sql};
 use crate::gift::Reward;
 use crate::ids::CampaignId;
-use crate::job::{Job, JobKind, control};
+use crate::job::{Job, JobKind, State, control};
 use crate::message::Message;
 use crate::settings::Clock;
 use crate::time::{Moment, Time};
@@ -241,6 +242,7 @@ async fn register(
         call.actor.clone(),
     );
     let id: CampaignId = tx.query(insert).await?.value()?;
+    review(tx, call, id, Charge::InFull).await?;
     tx.defer(admin_log::entry(call, "campaign.create", id, &input));
     Ok((record::read(tx, id).await?, Some(job)))
 }
@@ -255,10 +257,12 @@ pub async fn edit(
     jobs.once(call, jobs.db.begin(), async |tx| {
         let (job, _) = lock_jobs(tx, id).await?;
         let stored = record::read(tx, id).await?;
-        let is_a_run = stored.series_id.is_some();
-        if is_a_run && edit.budget.is_some()
-            || edit.changes_the_plan() && (is_a_run || stored.status != Status::Reserved)
-        {
+        let (is_a_run, is_ahead) = (
+            stored.series_id.is_some(),
+            job.state == State::Waiting && stored.revoked_by.is_none(),
+        );
+
+        if is_a_run && edit.budget.is_some() || edit.changes_the_plan() && (is_a_run || !is_ahead) {
             return Err(Refusal::CampaignStarted.into());
         }
         tx.defer(admin_log::entry(call, "campaign.edit", id, &edit));
@@ -273,9 +277,27 @@ pub async fn edit(
         if let Some(budget) = edit.budget {
             budget::change(tx, id, budget).await?;
         }
-        let job =
-            if edit.changes_the_plan() { Some(replan(tx, job, stored, edit).await?) } else { None };
-        Ok((record::read(tx, id).await?, job))
+        let is_new_plan = edit.changes_the_plan();
+        let raises_the_budget = edit
+            .budget
+            .zip(stored.budget)
+            .is_some_and(|(new, old)| new.is_none_or(|new| new > old));
+        // Somebody else's plan was counted against their key, and this key could turn it to its own ends.
+        let charge = match is_new_plan {
+            true if stored.approval.requested_by.as_ref() != Some(&call.actor) => Charge::InFull,
+            false if !raises_the_budget => Charge::Nothing,
+            _ => Charge::Beyond(&stored),
+        };
+        let is_unstarted = is_ahead && !is_a_run && stored.runs == 0;
+        let job = if is_new_plan { replan(tx, job, stored.clone(), edit).await? } else { job };
+        let needs_review = is_new_plan
+            || raises_the_budget
+            || is_unstarted
+            || stored.status == Status::AwaitingApproval && !is_a_run;
+        if needs_review {
+            review(tx, call, id, charge).await?;
+        }
+        Ok((record::read(tx, id).await?, needs_review.then_some(job)))
     })
     .await
 }

@@ -57,6 +57,9 @@ pub struct Preview {
     /// Campaigns of the last 30 days, or still to come, with this audience and this reward.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub similar_campaigns: Vec<Similar>,
+    /// Present, and true, if the reward is points that have no expiry.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub points_never_expire: bool,
     /// The reward, times those who would get it: so many days, months, points or codes in all.
     pub total: i64,
     /// All zero unless the reward is free time.
@@ -222,6 +225,7 @@ pub async fn preview(db: &Db, input: PreviewIn, pieces: &InPieces) -> Result<Pre
         detectable_effect: held_out
             .and_then(|held_out| statistics::detectable_difference(recipients, held_out)),
         similar_campaigns,
+        points_never_expire: input.reward.never_expires(&clock.settings),
         total: recipients.saturating_mul(input.reward.size()),
         charges: ChargeOutlook::of(
             given_time.map(|group| (group.charge, group.members)),

@@ -4,9 +4,10 @@ use chrono::{DateTime, Utc};
 use postgres_from_row::FromRow;
 use postgres_types::Json;
 use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
+use utoipa::{IntoParams, ToSchema};
 
 use super::{Audience, Repeat};
+use crate::approval::{self, Approval};
 use crate::db::{Session, Sql, sql};
 use crate::gift::Reward;
 use crate::ids::{CampaignId, JobId};
@@ -17,10 +18,12 @@ use crate::values::{Amount, Budget, HoldoutPercent, Name, Note};
 use crate::{Db, Error, Result, limits};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::Display)]
-#[serde(rename_all = "UPPERCASE")]
-#[strum(serialize_all = "UPPERCASE")]
+#[derive(strum::EnumString, strum::VariantArray)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+#[strum(serialize_all = "SCREAMING_SNAKE_CASE", ascii_case_insensitive)]
 #[schema(as = CampaignStatus)]
 pub enum Status {
+    AwaitingApproval,
     Reserved,
     Producing,
     Produced,
@@ -66,6 +69,10 @@ pub struct Campaign {
     pub given: i64,
     pub holdout_percent: Option<HoldoutPercent>,
     pub status: Status,
+    #[serde(default)]
+    pub approval: Approval,
+    /// While it awaits approval: the most that it could give, in the reward's unit, unless nothing bounds that.
+    pub could_give: Option<i64>,
     pub paused: bool,
     /// Why it paused itself. Resuming accepts an audience that is over `max_targets`.
     pub pause_reason: Option<String>,
@@ -88,6 +95,11 @@ pub struct Campaign {
 }
 
 impl Campaign {
+    /// How many have got it, even if it was revoked later.
+    pub fn granted(&self) -> i64 {
+        self.counts.completed + self.counts.revoked
+    }
+
     /// Whether it will change with nobody's help, once it is due.
     pub fn is_moving(&self) -> bool {
         !self.paused
@@ -96,7 +108,10 @@ impl Campaign {
                 Status::Reserved | Status::Producing => true,
                 Status::Produced => self.counts.pending > 0 || self.counts.failed == 0,
                 Status::Revoking => self.failed_revocations == 0,
-                Status::Completed | Status::Cancelled | Status::Revoked => false,
+                Status::AwaitingApproval
+                | Status::Completed
+                | Status::Cancelled
+                | Status::Revoked => false,
             }
     }
 }
@@ -114,6 +129,9 @@ struct Record {
     audience: Json<Audience>,
     reward: Json<Reward>,
     job_id: JobId,
+    #[from_row(flatten)]
+    approval: Approval,
+    could_give: Option<i64>,
     state: State,
     revoke_state: Option<State>,
     paused: bool,
@@ -142,7 +160,9 @@ struct Record {
 
 impl From<Record> for Campaign {
     fn from(record: Record) -> Self {
+        let is_awaited = record.pause_cause.is(approval::Refusal::AwaitingApproval);
         let status = match (record.revoke_state, record.state) {
+            _ if is_awaited => Status::AwaitingApproval,
             (Some(State::Done), _) => Status::Revoked,
             (Some(_), _) => Status::Revoking,
             (None, State::Waiting) => Status::Reserved,
@@ -161,6 +181,12 @@ impl From<Record> for Campaign {
             skipped: targets - pending - done - failed,
             revoked,
         };
+        // Its audience may have grown since it was counted.
+        let for_all_targets = (record.repeat.is_none() && record.frozen_at.is_some())
+            .then(|| targets.saturating_mul(record.reward.0.size()));
+        let could_give = for_all_targets
+            .map(|all| record.budget.map_or(all, |budget| all.min(budget.get())))
+            .or(record.could_give);
         Self {
             id: record.id,
             name: record.name,
@@ -176,9 +202,11 @@ impl From<Record> for Campaign {
             given: record.given,
             holdout_percent: record.holdout_percent,
             status,
-            paused: record.paused,
-            pause_reason: record.pause_reason,
-            pause_cause: record.pause_cause,
+            approval: record.approval,
+            could_give: could_give.filter(|_| is_awaited),
+            paused: record.paused && !is_awaited,
+            pause_reason: record.pause_reason.filter(|_| !is_awaited),
+            pause_cause: if is_awaited { PauseCause::default() } else { record.pause_cause },
             scheduled_at: record.due_at,
             max_targets: record.max_targets,
             produced_at: record.frozen_at,
@@ -231,17 +259,41 @@ pub async fn runs(db: &Db, id: CampaignId, paging: &Paging) -> Result<Page<Campa
     Ok(paging.page(select(&mut tx, page).await?, |run| run.id.0))
 }
 
+#[derive(Clone, Debug, Default, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct CampaignFilter {
+    /// Any part of its name or its title.
+    #[param(value_type = Option<String>, min_length = 1)]
+    pub q: Option<Name>,
+    pub status: Option<Status>,
+}
+
 /// Newest first, without runs.
-pub async fn list(db: &Db, paging: &Paging) -> Result<Page<Campaign>> {
-    let page = sql!(
-        concat!(
-            include_str!("record.sql"),
-            "WHERE campaigns.id < $1 AND campaigns.series_id IS NULL ORDER BY campaigns.id DESC LIMIT $2"
-        ),
-        paging.after()?.unwrap_or(i64::MAX),
-        paging.fetch(),
-    );
-    Ok(paging.page(select(&mut db.begin(), page).await?, |campaign| campaign.id.0))
+pub async fn list(db: &Db, filter: CampaignFilter, paging: &Paging) -> Result<Page<Campaign>> {
+    let (mut tx, mut found, mut before) =
+        (db.begin(), Vec::new(), paging.after()?.unwrap_or(i64::MAX));
+    // A status follows from several jobs, so it is filtered here and not a second time in SQL.
+    while (found.len() as i64) < paging.fetch() {
+        let next = sql!(
+            concat!(
+                include_str!("record.sql"),
+                "WHERE campaigns.id < $1 AND campaigns.series_id IS NULL
+                    AND ($3::text IS NULL OR strpos(perks.searchable(concat_ws(' ', campaigns.name, campaigns.title)), perks.searchable($3)) > 0)
+                ORDER BY campaigns.id DESC LIMIT $2"
+            ),
+            before,
+            paging.fetch(),
+            filter.q.clone(),
+        );
+        let next = select(&mut tx, next).await?;
+        let Some(last) = next.last() else { break };
+        before = last.id.0;
+        found.extend(
+            next.into_iter()
+                .filter(|campaign| filter.status.is_none_or(|status| campaign.status == status)),
+        );
+    }
+    Ok(paging.page(found, |campaign| campaign.id.0))
 }
 
 /// Those that are scheduled, running or being revoked, soonest first.
@@ -260,9 +312,11 @@ pub async fn unfinished(db: &Db) -> Result<Vec<Campaign>> {
     select(&mut db.begin(), open).await
 }
 
-/// The latest hundred, newest first, without the cost of their counts.
-pub async fn names(db: &Db) -> Result<Vec<(CampaignId, String)>> {
-    let rows =
-        db.query(sql!("SELECT id, name FROM perks.campaigns WHERE series_id IS NULL ORDER BY id DESC LIMIT 100")).await?;
-    Ok(rows.0.iter().map(|row| (row.get(0), row.get(1))).collect())
+/// The latest hundred with their first start, newest first, without the cost of their counts.
+pub async fn names(db: &Db) -> Result<Vec<(CampaignId, String, Time)>> {
+    let latest = sql!(
+        "SELECT id, name, coalesce(repeat_from, (SELECT due_at FROM perks.jobs WHERE id = job_id))
+        FROM perks.campaigns WHERE series_id IS NULL ORDER BY id DESC LIMIT 100"
+    );
+    Ok(db.query(latest).await?.0.iter().map(|row| (row.get(0), row.get(1), row.get(2))).collect())
 }

@@ -4,6 +4,7 @@
 SELECT campaigns.id, campaigns.name, campaigns.title, campaigns.description, campaigns.audience, campaigns.reward,
     campaigns.repeat, campaigns.series_id, campaigns.budget, campaigns.holdout_percent, campaigns.job_id,
     campaigns.created_at, campaigns.created_by,
+    campaigns.could_give, campaigns.requested_by, campaigns.approved_by, campaigns.revision,
     coalesce(campaigns.revoked_by, series.revoked_by) AS revoked_by,
     coalesce(campaigns.revoke_reason, series.revoke_reason) AS revoke_reason,
     job.state, job.due_at, job.max_targets, revoking.state AS revoke_state, coalesce(revoking.failed, 0) AS revoke_failed,

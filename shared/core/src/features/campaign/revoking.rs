@@ -133,7 +133,10 @@ async fn start_for_list(
 async fn check_list(tx: &mut Session, campaign: &Campaign, list: ListId) -> Result<()> {
     lists::check_is_sealed(tx, list, "list_id").await?;
     let is_ahead = campaign.repeat.is_none()
-        && matches!(campaign.status, Status::Reserved | Status::Producing);
+        && matches!(
+            campaign.status,
+            Status::AwaitingApproval | Status::Reserved | Status::Producing
+        );
     if is_ahead || campaign.counts.pending + campaign.counts.failed > 0 {
         Err(Refusal::CampaignGranting.into())
     } else {

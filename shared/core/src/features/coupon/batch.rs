@@ -7,8 +7,10 @@ use itertools::Itertools;
 use postgres_from_row::FromRow;
 use postgres_types::Json;
 use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
+use utoipa::{IntoParams, ToSchema};
 
+use super::approval::{self, BatchStatus};
+use crate::approval::Approval;
 use crate::call::Outcome;
 use crate::db::LockSpace;
 use crate::db::{Session, Sql, sql};
@@ -51,13 +53,24 @@ pub struct Batch {
     /// Set if it stands behind an offer.
     #[serde(skip)]
     pub offer_key: Option<OfferKey>,
+    #[from_row(rename = "approved_uses", from = "Option<i32>")]
+    #[serde(default)]
+    pub status: BatchStatus,
+    #[from_row(flatten)]
+    #[serde(default)]
+    pub approval: Approval,
     pub created_at: DateTime<Utc>,
     pub created_by: String,
 }
 
 impl Batch {
-    pub(super) fn read(id: BatchId) -> Sql {
+    pub(crate) fn read(id: BatchId) -> Sql {
         sql!("SELECT * FROM perks.batch_terms WHERE id = $1", id)
+    }
+
+    /// How many rewards it can give in all.
+    pub fn uses(&self) -> i32 {
+        self.max_redemptions.unwrap_or(self.count)
     }
 
     /// A generated code in groups of four, for print. Any other stays as it was given.
@@ -131,9 +144,33 @@ pub async fn counted(db: &Db, id: BatchId) -> Result<CountedBatch> {
     Ok(CountedBatch { batch, counts })
 }
 
-/// Newest first.
-pub async fn list(db: &Db, paging: &Paging) -> Result<Page<Batch>> {
-    paging.newest_first(db, "batch_terms WHERE offer_key IS NULL", |batch: &Batch| batch.id.0).await
+#[derive(Clone, Debug, Default, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct BatchFilter {
+    /// Any part of its name, its title or its prefix.
+    #[param(value_type = Option<String>, min_length = 1)]
+    pub q: Option<Name>,
+    /// Only those whose last day has, or has not, passed.
+    pub expired: Option<bool>,
+    pub awaiting_approval: Option<bool>,
+}
+
+/// Newest first, without offers.
+pub async fn list(db: &Db, filter: BatchFilter, paging: &Paging) -> Result<Page<Batch>> {
+    let batches = sql!(
+        "SELECT * FROM perks.batch_terms
+        WHERE id < $1 AND offer_key IS NULL
+            AND ($2::text IS NULL OR strpos(perks.searchable(concat_ws(' ', name, title, prefix)), perks.searchable($2)) > 0)
+            AND ($3::boolean IS NULL OR $3 = ((valid_until <= (SELECT perks.now())) IS true))
+            AND ($4::boolean IS NULL OR $4 = (approved_uses IS NOT NULL))
+        ORDER BY id DESC LIMIT $5",
+        paging.after()?.unwrap_or(i64::MAX),
+        filter.q,
+        filter.expired,
+        filter.awaiting_approval,
+        paging.fetch(),
+    );
+    Ok(paging.page(db.query(batches).await?.all()?, |batch: &Batch| batch.id.0))
 }
 
 /// The last 30 days in the business time zone, oldest first.
@@ -163,7 +200,7 @@ pub async fn edit(db: &Db, call: &Call, id: BatchId, edit: BatchEdit) -> Result<
         if let Some(cap) = edit.max_redemptions {
             set_cap(tx, &stored, cap).await?;
         }
-        tx.query(Batch::read(id)).await?.one()
+        approval::review(tx, call, id, stored.uses()).await
     })
     .await
 }

@@ -89,6 +89,7 @@ impl UserWrite for Claim<'_> {
             return Ok(Redeemed { reward: offer.reward, status: user.access.status(&clock) });
         }
         let redeemed = redeem::grant(
+            self.call,
             &offer,
             Some((self.key.clone(), self.reference.clone())),
             wallet?,

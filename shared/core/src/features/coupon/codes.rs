@@ -134,6 +134,17 @@ pub async fn look_up(
     visibility: CodeVisibility,
     code: &Code,
 ) -> Result<CouponDetail> {
+    try_code(db, call, visibility, code, true).await
+}
+
+/// A search that has found something else by this text was no guess, so its miss does not count.
+pub(crate) async fn try_code(
+    db: &Db,
+    call: &Call,
+    visibility: CodeVisibility,
+    code: &Code,
+    is_a_guess: bool,
+) -> Result<CouponDetail> {
     let mut tx = db.begin();
     let earlier = sql!(
         "SELECT lookup_misses FROM perks.api_keys WHERE name = $1 FOR NO KEY UPDATE",
@@ -146,7 +157,7 @@ pub async fn look_up(
         Ok(CouponDetail { coupon, .. }) => {
             (coupon.batch_id.to_string(), json!({ "found": true, "serial": coupon.serial }))
         }
-        Err(error) if error.is(Refusal::CouponNotFound) => {
+        Err(error) if is_a_guess && error.is(Refusal::CouponNotFound) => {
             tx.defer(sql!(
                 "UPDATE perks.api_keys SET lookup_misses = $2 WHERE name = $1",
                 call.actor.clone(),

@@ -8,7 +8,7 @@ use serde_json::json;
 use utoipa::ToSchema;
 
 use super::codes::CodeStatus;
-use super::{Code, Refusal, batch, issue};
+use super::{Code, Refusal, approval, batch, issue};
 use crate::call::Outcome;
 use crate::db::{column, retrying, sql};
 use crate::ids::BatchId;
@@ -134,6 +134,7 @@ async fn import_once(
         column(&changed, |code| code.disabled_elsewhere),
     ));
     issue::grow(tx, id, last_serial - batch.count).await?;
+        approval::review(tx, call, id, batch.count).await?;
     let imported = Imported::of(rows.len() - collisions.len(), changed.len());
     tx.defer(admin_log::entry(
         call,

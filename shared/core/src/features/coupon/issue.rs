@@ -8,7 +8,7 @@ use serde_json::json;
 use utoipa::ToSchema;
 
 use super::batch::{self, Batch, Cap};
-use super::{Code, Refusal, code};
+use super::{Code, Refusal, approval, code};
 use crate::call::Outcome;
 use crate::db::LockSpace;
 use crate::db::{Session, sql};
@@ -135,10 +135,11 @@ pub async fn create(db: &Db, call: &Call, input: BatchIn) -> Result<Outcome<Batc
         );
         let id = tx.query(insert).await?.value()?;
         let batch: Batch = tx.query(Batch::read(id)).await?.one()?;
-        let batch = match input.code.as_ref().zip(input.max_redemptions) {
+        match input.code.as_ref().zip(input.max_redemptions) {
             Some((code, cap)) => add_shared(tx, batch.id, code, cap).await?,
             None => add_drawn(tx, &batch, count, &[]).await?,
         };
+        let batch = approval::review(tx, call, batch.id, 0).await?;
         tx.defer(admin_log::entry(call, "batch.create", batch.id, &batch));
         Ok(batch)
     })
@@ -169,9 +170,9 @@ pub async fn add(db: &Db, call: &Call, id: BatchId, more: MoreCodes) -> Result<O
         if batch.shared {
             return Err(Refusal::BatchIsShared.into());
         }
-        let batch = add_drawn(tx, &batch, more.count.get(), &[]).await?;
+        add_drawn(tx, &batch, more.count.get(), &[]).await?;
         tx.defer(admin_log::entry(call, "batch.add", id, &json!({ "count": more.count })));
-        Ok(batch)
+        approval::review(tx, call, id, batch.count).await
     })
     .await
 }

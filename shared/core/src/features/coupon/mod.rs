@@ -1,5 +1,6 @@
 //! Coupons: codes that a user types for free time or points, with no payment, and offers that the backend claims.
 
+pub mod approval;
 pub mod batch;
 pub mod claim;
 mod code;
@@ -10,6 +11,7 @@ pub mod issue;
 pub mod offer;
 pub mod recall;
 pub mod redeem;
+pub mod refused;
 mod rules;
 
 pub use self::code::Code;
@@ -34,6 +36,8 @@ pub enum Refusal {
     AlreadySubscribed,
     #[error("this code is only for users who have never paid")]
     NotANewUser,
+    #[error("this is waiting for a second key's approval")]
+    AwaitingApproval,
     #[error("too many attempts; try again in {retry_after_seconds} seconds")]
     TooManyAttempts { retry_after_seconds: u32 },
     #[error("this code exists already")]

@@ -9,8 +9,10 @@ use postgres_types::Json;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::approval::{self, BatchStatus};
 use super::batch::{self, BatchEdit, Cap};
 use super::{Refusal, issue};
+use crate::approval::{Approval, ApprovalIn};
 use crate::call::Outcome;
 use crate::db::{Session, retrying, sql};
 use crate::gift::Reward;
@@ -39,6 +41,12 @@ pub struct Offer {
     pub valid_until: Option<DateTime<Utc>>,
     /// It was revoked, and can never be claimed again.
     pub stopped: bool,
+    #[from_row(rename = "approved_uses", from = "Option<i32>")]
+    #[serde(default)]
+    pub status: BatchStatus,
+    #[from_row(flatten)]
+    #[serde(default)]
+    pub approval: Approval,
     pub created_at: DateTime<Utc>,
     pub created_by: String,
 }
@@ -96,6 +104,7 @@ pub async fn create(db: &Db, call: &Call, input: &OfferIn) -> Result<Outcome<Off
         );
         let id = tx.query(insert).await?.value()?;
         set_budget(tx, id, input.budget).await?;
+        approval::review(tx, call, id, 0).await?;
         tx.defer(admin_log::entry(call, "offer.create", id, input));
         read(tx, id).await
     };
@@ -115,8 +124,23 @@ pub async fn edit(db: &Db, call: &Call, id: BatchId, edit: OfferEdit) -> Result<
         batch::change_terms(tx, &stored, &terms, &clock)?;
         if let Some(budget) = edit.budget {
             set_budget(tx, id, budget).await?;
+            approval::review(tx, call, id, stored.uses()).await?;
         }
         tx.defer(admin_log::entry(call, "offer.edit", id, &edit));
+        read(tx, id).await
+    })
+    .await
+}
+
+pub async fn approve(
+    db: &Db,
+    call: &Call,
+    id: BatchId,
+    input: ApprovalIn,
+) -> Result<Outcome<Offer>> {
+    call.once(db.begin(), async |tx| {
+        read(tx, id).await?;
+        approval::record_approval(tx, call, id, input).await?;
         read(tx, id).await
     })
     .await

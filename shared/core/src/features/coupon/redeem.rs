@@ -5,7 +5,7 @@ use serde_json::json;
 use utoipa::ToSchema;
 
 use super::rules::{FoundCode, REDEEM_ATTEMPTS, Verdict};
-use super::{Code, Refusal};
+use super::{Code, Refusal, refused};
 use crate::call::Outcome;
 use crate::db::{Changes, LockSpace, Session, Sql, sql};
 use crate::event::{self, EventData, EventType};
@@ -16,7 +16,7 @@ use crate::points::{Partial, Wallet};
 use crate::settings::Clock;
 use crate::user::{self, User, UserWrite};
 use crate::values::{OfferKey, Reference, UserId};
-use crate::{Call, Error, Jobs, Result, admin_log, subscription};
+use crate::{Call, Error, Jobs, Result, admin_log, daily_limits, subscription};
 
 pub(super) const REDEEMER: &str = include_str!("redeemer.sql");
 
@@ -132,6 +132,7 @@ impl UserWrite for Redemption<'_> {
         changes: &mut Changes,
     ) -> Result<Redeemed> {
         user.redeem_attempts = Some(REDEEM_ATTEMPTS.count(user.redeem_attempts.take(), clock.now)?);
+        let coupon = found.as_ref().map(|(code, _)| (code.batch_id, code.serial));
         let outcome = match found {
             None => Err(Refusal::CouponNotFound.into()),
             Some((code, wallet)) => match code.judge(&user.access, has_paid, clock.now) {
@@ -147,6 +148,9 @@ impl UserWrite for Redemption<'_> {
             },
         };
         changes.guard(user::store(&[&user]));
+        if let Err(refusal) = &outcome {
+            refused::record(changes, user.key, self.code, coupon, refusal, clock.now);
+        }
         outcome
     }
 }
@@ -162,7 +166,7 @@ impl Redemption<'_> {
     ) -> Result<Redeemed> {
         let mut wallet = wallet?;
         wallet.user.redeem_attempts.clone_from(&user.redeem_attempts);
-        let redeemed = grant(code, None, wallet, clock, changes)?;
+        let redeemed = grant(self.call, code, None, wallet, clock, changes)?;
         self.log(code, changes);
         Ok(redeemed)
     }
@@ -175,6 +179,7 @@ impl Redemption<'_> {
 
 /// Gives a code's reward and counts the redemption. With a claim, the code is the one behind that offer.
 pub(super) fn grant(
+    call: &Call,
     code: &FoundCode,
     claim: Option<(OfferKey, Reference)>,
     mut wallet: Wallet<Partial>,
@@ -209,10 +214,12 @@ pub(super) fn grant(
     // If the code has run out meanwhile, `within_cap` fails it all, and the next try says so. PostgreSQL runs the
     // first write last, so a shared code's row is locked for the shortest time.
     changes.write(sql!(
-        "UPDATE perks.coupons SET redeemed = redeemed + 1 WHERE batch_id = $1 AND serial = $2",
+        "UPDATE perks.coupons SET redeemed = CASE WHEN redeemed >= $3 THEN perks.lost_race() ELSE redeemed + 1 END
+        WHERE batch_id = $1 AND serial = $2",
         batch_id,
-        serial
+        serial, code.approved_redemptions
     ));
+    changes.write(daily_limits::charge(call, reward.worth()));
     gift::store(changes, &[wallet], &[given], reward, origin, clock);
     Ok(Redeemed { reward, status })
 }

@@ -3,6 +3,7 @@
 SELECT accounts.*, clock.*,
     batch_id, batch_version, serial, spelling, reward, valid_from, valid_until, title,
     per_user_limit, allow_subscribers, only_new_users, exhausted, disabled, revoked, owner_key IS NOT NULL AS is_own,
+    awaits_approval, approved_redemptions,
     ARRAY(
         SELECT ROW(serial, reference_hash, (SELECT true FROM perks.revocations WHERE user_key = redeemer AND gift_number = number) IS true)
         FROM (SELECT key UNION ALL SELECT user_key FROM perks.merges WHERE current_key = key) AS family (redeemer), LATERAL (

@@ -31,6 +31,9 @@ pub(super) struct FoundCode {
     pub only_new_users: bool,
     /// A campaign gave it to this user, so the batch's limit for one user does not apply.
     is_own: bool,
+    awaits_approval: bool,
+    /// Of a shared code whose higher cap is waiting for approval.
+    pub approved_redemptions: Option<i32>,
     exhausted: bool,
     disabled: bool,
     revoked: bool,
@@ -65,6 +68,8 @@ impl FoundCode {
             Refusal::CouponUsed
         } else if self.disabled {
             Refusal::CouponDisabled
+        } else if self.awaits_approval {
+            Refusal::AwaitingApproval
         } else if self.valid_from.is_some_and(|from| now < from) {
             Refusal::CouponNotStarted
         } else if self.valid_until.is_some_and(|until| now >= until) {
@@ -95,6 +100,8 @@ impl FoundCode {
             Refusal::OfferLimitReached
         } else if self.exhausted {
             Refusal::BudgetSpent
+        } else if self.awaits_approval {
+            Refusal::AwaitingApproval
         } else {
             return Ok(Verdict::Grant);
         })
@@ -154,6 +161,8 @@ mod tests {
             allow_subscribers: false,
             only_new_users: false,
             is_own: false,
+            awaits_approval: false,
+            approved_redemptions: None,
             exhausted: false,
             disabled: false,
             revoked: false,

@@ -6,6 +6,7 @@ use utoipa::ToSchema;
 
 use super::{Phase, Refusal};
 use crate::call::Outcome;
+use crate::daily_limits::{self, Worth};
 use crate::db::{Sql, column, retrying, sql};
 use crate::message;
 use crate::message::Message;
@@ -86,6 +87,7 @@ pub async fn import(db: &Db, call: &Call, piece: Piece<LedgerRow>) -> Result<Out
                 return Err(Refusal::LegacyRowConflict { id }.into());
             }
             let imported = Imported::of(rows.len(), added as usize);
+            tx.defer(daily_limits::charge(call, Worth::ANY_POINTS));
             tx.defer(admin_log::entry(call, "import.ledger", "", &imported));
             Ok(imported)
         })

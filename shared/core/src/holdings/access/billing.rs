@@ -10,6 +10,7 @@ use super::log::{self, SubscriptionEvent};
 use super::{AccessStatus, Account, AsOf, PaidUntil, after_giving_back};
 use crate::birthday::Birthday;
 use crate::call::Outcome;
+use crate::daily_limits::{self, Worth};
 use crate::db::{Changes, Session, column, for_rows, retrying, sql};
 use crate::settings::Clock;
 use crate::time::{Moment, Time};
@@ -155,6 +156,10 @@ impl UserWrite for Report<'_> {
         account.apply(self.input, AsOf::of_call(self.input.as_of, &clock)?, &clock);
         let given_back = account.give_back(self.input, &clock)?;
         let status = account.user.access.status(&clock);
+        let gives_access = self.input.paid_until.flatten().is_some()
+            || self.input.paid_from.is_some()
+            || self.input.organization == Some(Some(true));
+        changes.write(daily_limits::charge(self.call, Worth::ANY_TIME).filter(|_| gives_access));
         changes.write(admin_log::if_by_staff(self.call, "user.update", &account.id, self.input));
         update(
             changes,
@@ -183,6 +188,9 @@ pub async fn import(db: &Db, call: &Call, piece: Piece<UserRow>) -> Result<Outco
 
 async fn import_once(db: &Db, call: &Call, rows: &[UserRow]) -> Result<Outcome<Imported>> {
     call.once(db.begin(), async |tx| {
+        let gives_access =
+            rows.iter().any(|row| row.paid_until.is_some() || row.organization == Some(true));
+        tx.defer(daily_limits::charge(call, Worth::ANY_TIME).filter(|_| gives_access));
         let aliases = Aliases::among(tx, column(rows, |row| row.user_id.clone())).await?;
         let mut by_user: BTreeMap<&UserId, Vec<(usize, &UserRow)>> = BTreeMap::new();
         for (position, row) in rows.iter().enumerate() {

@@ -12,6 +12,7 @@ use utoipa::ToSchema;
 use super::as_of::AsOf;
 use crate::call::Outcome;
 use crate::db::{Session, column, retrying, sql};
+use crate::page::{Page, Paging};
 use crate::settings::Clock;
 use crate::time::{Moment, Time};
 use crate::values::{AmountOrZero, Currency, Imported, Piece, Reference, UserId};
@@ -274,4 +275,33 @@ fn store(tx: &mut Session, stored: &ById, payments: impl IntoIterator<Item = Pay
         }
     }
     new.len() + known.len()
+}
+
+#[derive(Debug, FromRow, Serialize, Deserialize, ToSchema)]
+pub struct UsersPayment {
+    pub id: Reference,
+    pub user_id: UserId,
+    pub paid_at: DateTime<Utc>,
+    /// In minor units.
+    pub amount: Option<i64>,
+    pub currency: Option<Currency>,
+    pub status: PaymentStatus,
+}
+
+/// Newest first.
+pub async fn of_user(db: &Db, user: &UserId, paging: &Paging) -> Result<Page<UsersPayment>> {
+    let (before, id) = paging.after::<(Time, Reference)>()?.unzip();
+    let payments = sql!(
+        "SELECT *, perks.current_id($1) AS user_id
+        FROM (SELECT * FROM perks.payments WHERE user_key = (SELECT key FROM perks.users WHERE id = perks.current_id($1)) OFFSET 0) AS own
+        WHERE $2::timestamptz IS NULL OR (paid_at, id) < ($2, $3::text)
+        ORDER BY paid_at DESC, id DESC LIMIT $4",
+        user.clone(),
+        before,
+        id,
+        paging.fetch(),
+    );
+    Ok(paging.page(db.query(payments).await?.all()?, |payment: &UsersPayment| {
+        (payment.paid_at, payment.id.clone())
+    }))
 }

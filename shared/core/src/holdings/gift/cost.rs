@@ -4,12 +4,12 @@ use postgres_from_row::FromRow;
 use serde::{Deserialize, Serialize, Serializer};
 use utoipa::ToSchema;
 
-use crate::Result;
-use crate::db::{Session, Sql, sql};
+use crate::db::{Session, Sql, column, sql};
 use crate::free_time::{Access, QueuedGift};
-use crate::ids::{BatchId, CampaignId};
+use crate::ids::{BatchId, CampaignId, GiftId, UserKey};
 use crate::long_read::{KeyRanges, USERS_PER_RANGE};
 use crate::time::Time;
+use crate::{Db, Result};
 
 /// In the reward's unit: days, months, points or codes. The last four add up to `given`.
 #[serde_with::apply(f64 => #[serde(serialize_with = "plainly")])]
@@ -93,6 +93,8 @@ impl Gifts {
 
 #[derive(FromRow)]
 struct Fate {
+    first_key: UserKey,
+    first_number: i32,
     /// False for a merge's copy of the gift.
     is_first: bool,
     size: f64,
@@ -108,6 +110,26 @@ struct Fate {
     expired: i64,
     outstanding: i64,
     taken_back: i64,
+}
+
+/// What a revocation would take back of each of these gifts, in its reward's unit.
+pub async fn unused(db: &Db, gifts: &[GiftId]) -> Result<Vec<f64>> {
+    let chosen = sql!(
+        "SELECT gift.* FROM unnest($1::bigint[], $2::integer[]) AS chosen (key, position),
+            LATERAL (SELECT * FROM perks.gifts WHERE user_key = key AND number = position OFFSET 0) AS gift",
+        column(gifts, |gift| gift.user),
+        column(gifts, |gift| gift.number),
+    );
+    let mut costs = vec![Cost::default(); gifts.len()];
+    for fate in db.begin().query(chosen.inside(include_str!("cost.sql"))).await?.all::<Fate>()? {
+        if let Some(position) = gifts
+            .iter()
+            .position(|gift| (gift.user, gift.number) == (fate.first_key, fate.first_number))
+        {
+            costs[position].count(fate);
+        }
+    }
+    Ok(column(&costs, |cost| cost.outstanding))
 }
 
 impl Cost {

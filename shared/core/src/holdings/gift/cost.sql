@@ -1,18 +1,18 @@
 -- What became of some gifts, which are those at the braces. A gift that a merge carried over has a row for
 -- each copy too, since a copy can have time left or be revoked. Its points and its code are on its first row.
 WITH given AS ({}), copies AS (
-    SELECT copy.* FROM given JOIN perks.merges USING (user_key),
+    SELECT copy.* FROM given, LATERAL (SELECT current_key FROM perks.merges WHERE user_key = given.user_key OFFSET 0) AS merges,
         LATERAL (SELECT current_key UNION ALL SELECT user_key FROM perks.merges AS other WHERE other.current_key = merges.current_key) AS family (key),
         LATERAL (SELECT * FROM perks.gifts WHERE user_key = family.key OFFSET 0) AS copy
     WHERE (copy.carried_key, copy.carried_number) = (given.user_key, given.number) AND given.length_micros > 0
 ), rows AS (
-    SELECT user_key, number, true AS is_first, length_micros, reward, lot_number, code_serial, length_micros AS first_micros FROM given
+    SELECT user_key, number, user_key AS first_key, number AS first_number, true AS is_first, length_micros, reward, lot_number, code_serial, length_micros AS first_micros FROM given
     UNION ALL
-    SELECT user_key, number, false, length_micros, reward, NULL, NULL,
+    SELECT user_key, number, carried_key, carried_number, false, length_micros, reward, NULL, NULL,
         (SELECT length_micros FROM perks.gifts WHERE user_key = copies.carried_key AND number = copies.carried_number)
     FROM copies
 )
-SELECT now, is_first, perks.reward_size(rows.reward)::float8 AS size, first_micros, length_micros,
+SELECT now, first_key, first_number, is_first, perks.reward_size(rows.reward)::float8 AS size, first_micros, length_micros,
     (SELECT removed_micros FROM perks.revocations WHERE user_key = rows.user_key AND gift_number = rows.number),
     -- Free time is used in the order given, so a gift's place in the queue follows from the later ones.
     CASE WHEN length_micros > 0 AND free_micros > 0 AND gift_count > rows.number THEN (
@@ -28,8 +28,12 @@ SELECT now, is_first, perks.reward_size(rows.reward)::float8 AS size, first_micr
     coalesce(taken.points, 0) + CASE WHEN code.is_stopped THEN 1 ELSE 0 END AS taken_back
 FROM rows
 CROSS JOIN (SELECT (SELECT perks.now())) AS clock (now)
-JOIN perks.users ON users.key = rows.user_key
-LEFT JOIN perks.merges ON merges.user_key = rows.user_key
+CROSS JOIN LATERAL (
+    SELECT key, closed, gift_count, paid_until, subscribed_until, organization, free_from, free_micros, deferred, free_ran,
+        free_ended_at, charge_at, charged_by, charge_obstacle
+    FROM perks.users WHERE key = rows.user_key OFFSET 0
+) AS users
+LEFT JOIN LATERAL (SELECT current_key, lot_offset FROM perks.merges WHERE users.closed AND user_key = rows.user_key OFFSET 0) AS merges ON true
 LEFT JOIN LATERAL (
     SELECT user_key, number, remaining, expired, expires_at, revoked FROM perks.lots
     WHERE lot_number IS NOT NULL AND user_key = coalesce(current_key, key) AND number = lot_number + coalesce(lot_offset, 0) OFFSET 0

@@ -8,13 +8,14 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::Refusal;
+use crate::daily_limits::Worth;
 use crate::free_time::{Access, Tier, micros};
 use crate::ids::BatchId;
 use crate::limits;
 use crate::message;
 use crate::message::Message;
 use crate::points::old_ledger;
-use crate::settings::Clock;
+use crate::settings::{Clock, Settings};
 use crate::time::{Time, add_days, add_months};
 use crate::values::{Amount, Days, Months};
 use crate::words::{Unit, counted};
@@ -78,8 +79,8 @@ impl From<Json<Self>> for Reward {
 
 impl From<Reward> for Message {
     fn from(reward: Reward) -> Self {
-        if let Some(BatchId(id)) = reward.batch() {
-            return message!("code_of_batch", "a code of batch {id}", id);
+        if reward.batch().is_some() {
+            return message!("a_coupon_code", "a coupon code");
         }
         let size = reward.times(1);
         let Reward::Points { expires_in_days: Some(days), .. } = reward else { return size };
@@ -111,6 +112,22 @@ impl Reward {
 
     pub fn is_points(self) -> bool {
         matches!(self, Self::Points { .. })
+    }
+
+    /// A code's worth is that of its batch's reward.
+    pub fn worth(self) -> Worth {
+        match self {
+            Self::Days { days } => Worth { days: days.get(), points: 0 },
+            Self::Months { months } => Worth { days: 30 * months.get(), points: 0 },
+            Self::Points { points, .. } => Worth::of_points(points.get()),
+            Self::Code { .. } => Worth::default(),
+        }
+    }
+
+    /// Whether it is points that, given now, would last for ever.
+    pub fn never_expires(self, settings: &Settings) -> bool {
+        matches!(self, Self::Points { expires_in_days: None, .. })
+            && settings.default_expiry_days.is_none()
     }
 
     pub fn is_time(self) -> bool {

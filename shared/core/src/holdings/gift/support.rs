@@ -11,7 +11,7 @@ use crate::points::{Partial, Wallet};
 use crate::settings::Clock;
 use crate::user::{self, UserWrite};
 use crate::values::{Note, UserId};
-use crate::{Call, Jobs, Result, admin_log, subscription};
+use crate::{Call, Jobs, Result, admin_log, daily_limits, subscription};
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -79,6 +79,7 @@ impl UserWrite for SupportGift<'_> {
             revoked: None,
         };
         store(changes, &[wallet], &[given], *reward, origin, &clock);
+        changes.write(daily_limits::charge(self.call, reward.worth()));
         changes.write(admin_log::entry(self.call, "gift.give", self.user, self.input));
         Ok(gift)
     }

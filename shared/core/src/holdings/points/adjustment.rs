@@ -10,6 +10,7 @@ use super::{
     EntryDetails, EntryKind, LedgerEntry, PointsHeld, PointsSource, entries, old_ledger, store,
 };
 use crate::call::Outcome;
+use crate::daily_limits::{self, Worth};
 use crate::db::{Changes, Session, Sql, column, sql};
 use crate::ids::EntryId;
 use crate::message;
@@ -132,6 +133,8 @@ impl UserWrite for Correction<'_> {
         let amount = match self.action {
             Action::Adjust(input) => {
                 apply(&mut loaded, input, details(&input.reason))?;
+                changes
+                    .write(daily_limits::charge(self.call, Worth::of_points(input.amount.get())));
                 changes.write(admin_log::entry(self.call, "points.adjust", self.user, input));
                 input.amount.get()
             }

@@ -9,6 +9,7 @@ use super::{
     EntryDetails, EntryKind, PointsHeld, Refusal, Usage, Wallet, Whole, old_ledger, store,
 };
 use crate::call::Outcome;
+use crate::daily_limits::{self, Worth};
 use crate::db::{Changes, Session, Sql, column};
 use crate::user::{self, UserWrite};
 use crate::values::{Amount, Note, Reference, UserId};
@@ -103,8 +104,9 @@ pub async fn refund(
     user: &UserId,
     input: &RefundIn,
 ) -> Result<Outcome<Refund>> {
-    let refund =
-        Checkout::of(call, user, "points.refund", input, Some(&input.order_id)).with_order_lots();
+    let refund = Checkout::of(call, user, "points.refund", input, Some(&input.order_id))
+        .with_order_lots()
+        .giving(|input, order| input.amount.map_or(order.refundable(), Amount::get));
     refund
         .by_rule(db, |Loaded { wallet, order, clock }| {
             if order.usages.is_empty() {
@@ -138,6 +140,8 @@ pub(super) struct Checkout<'a, I> {
     input: &'a I,
     order_id: Option<&'a Reference>,
     read: fn(&UserId, Option<&Reference>) -> Sql,
+    /// How many points it gives, as a key's limit counts them.
+    gives: fn(&I, &Order) -> i64,
 }
 
 impl<'a, I: Serialize + Sync> Checkout<'a, I> {
@@ -148,12 +152,16 @@ impl<'a, I: Serialize + Sync> Checkout<'a, I> {
         input: &'a I,
         order_id: Option<&'a Reference>,
     ) -> Self {
-        Self { call, user, action, input, order_id, read: load::read }
+        Self { call, user, action, input, order_id, read: load::read, gives: |_, _| 0 }
     }
 
     /// For undoing the order, whose lots may be empty now.
     pub fn with_order_lots(self) -> Self {
         Self { read: load::read_with_order_lots, ..self }
+    }
+
+    pub fn giving(self, gives: fn(&I, &Order) -> i64) -> Self {
+        Self { gives, ..self }
     }
 
     pub async fn by_rule<T: Serialize + Send>(
@@ -214,9 +222,10 @@ where
     }
 
     fn decide(&self, mut loaded: Loaded, changes: &mut Changes) -> Result<T> {
-        let (Checkout { call, user, action, input, .. }, rule) = self;
+        let (Checkout { call, user, action, input, gives, .. }, rule) = self;
         old_ledger::check_writable(&loaded.clock)?;
         let reply = rule(&mut loaded)?;
+        changes.write(daily_limits::charge(call, Worth::of_points(gives(input, &loaded.order))));
         store::add_whole(changes, loaded);
         changes.write(admin_log::if_by_staff(call, action, user, input));
         Ok(reply)

@@ -98,7 +98,8 @@ pub async fn earn(
     {
         return Err(Error::invalid("order_id", "is required with line_id, and with on_confirm"));
     }
-    let earn = Checkout::of(call, user, "points.earn", input, order_id.as_ref());
+    let earn = Checkout::of(call, user, "points.earn", input, order_id.as_ref())
+        .giving(|input, _| input.amount.get());
     earn.by_rule(db, |Loaded { wallet, order, clock }| {
         let has_earned = order.earns.iter().any(|earn| earn.line_id == *line_id && earn.left() > 0);
         if has_earned

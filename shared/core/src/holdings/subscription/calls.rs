@@ -10,6 +10,7 @@ use super::{Deferral, DeferralStatus, ProviderFacts, Refusal, Report, Subscriber
 use crate::access::log::Cause;
 use crate::access::{AccessStatus, AsOf, Biller, PaidUntil, after_giving_back};
 use crate::call::Outcome;
+use crate::daily_limits::{self, Worth};
 use crate::db::{Changes, Session, sql};
 use crate::ids::DeferralId;
 use crate::job::{Hint, Worker};
@@ -200,6 +201,7 @@ where
 
     fn decide(&self, mut subscriber: Subscriber, changes: &mut Changes) -> Result<T> {
         let reply = (self.rule)(&mut subscriber)?;
+        changes.write(daily_limits::charge(self.call, Worth::ANY_TIME));
         changes.write(admin_log::if_by_staff(
             self.call,
             self.action,

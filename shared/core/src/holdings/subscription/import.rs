@@ -6,6 +6,7 @@ use utoipa::ToSchema;
 use super::{ProviderFacts, Report, store};
 use crate::access::{AsOf, Biller, Connector, PaidUntil};
 use crate::call::Outcome;
+use crate::daily_limits::{self, Worth};
 use crate::db::{Session, column, retrying};
 use crate::settings::Clock;
 use crate::time::Moment;
@@ -82,6 +83,7 @@ async fn import_once(db: &Db, call: &Call, rows: &[SubscriptionRow]) -> Result<O
         }
         store::all(tx, &subscribers);
         let imported = Imported::of(rows.len(), changed);
+        tx.defer(daily_limits::charge(call, Worth::ANY_TIME));
         tx.defer(admin_log::entry(call, "import.subscriptions", "", &imported));
         Ok(imported)
     })

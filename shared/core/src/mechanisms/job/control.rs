@@ -81,6 +81,11 @@ pub struct PauseCause {
 }
 
 impl PauseCause {
+    pub(crate) fn is(&self, refusal: impl Into<Error>) -> bool {
+        let refusal = refusal.into();
+        self.message().is_some_and(|cause| cause.key == refusal.code())
+    }
+
     pub fn message(&self) -> Option<Message> {
         let reason = self.pause_reason.as_ref()?;
         Some(self.pause_cause.as_ref().map_or_else(|| reason.into(), |cause| cause.0.clone()))

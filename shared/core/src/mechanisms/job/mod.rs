@@ -131,8 +131,8 @@ pub(crate) struct Job {
     pub kind: KindName,
     pub state: State,
     pub paused: bool,
-    /// Set if it paused itself.
-    pub pause_reason: Option<String>,
+    #[from_row(flatten)]
+    pub pause_cause: PauseCause,
     pub due_at: Time,
     pub max_targets: Option<i64>,
     pub now: Time,

@@ -77,8 +77,9 @@ async fn paging_through_many_users_data_is_logged_once() {
 async fn a_search_for_users_in_the_console_is_logged() {
     let world = World::new().await;
     let session = Session::of(&world).await;
+    world.user("ann", json!({})).await;
     let before = world.count(LOGGED).await;
-    session.page("/console/users?q=a").await;
+    session.page("/console/search?search=a").await;
     assert_eq!(logged_since(&world, before).await, json!(["users.read"]));
 }
 

@@ -1,0 +1,87 @@
+//! The detail of an entry in the admin log, as names and values.
+
+use perks_core::admin_log::LogEntry;
+use perks_core::campaign::{Audience, lists};
+use perks_core::gift::Reward;
+use perks_core::ids::ListId;
+use perks_core::message::Message;
+use perks_core::time::Moment;
+use perks_core::{Result, describe, words};
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::failure::capitalized;
+use crate::text;
+use crate::visit::Visit;
+
+/// The entry's sentence or its time says these already, or they tell a reader nothing.
+const UNSAID: [&str; 11] = [
+    "id",
+    "created_at",
+    "created_by",
+    "revoked_at",
+    "approval",
+    "dry_run",
+    "length",
+    "shared",
+    "batch_id",
+    "user_id",
+    "offer_key",
+];
+/// These hold one of the API's own words.
+const WORDS: [&str; 6] = ["role", "status", "scope", "every", "billed_by", "scheduled_at"];
+
+pub async fn describe(v: &Visit, entry: &LogEntry) -> Result<String> {
+    // In a change, null and false say that something was removed or turned off.
+    let is_change = entry.action.ends_with(".edit") || entry.action == "settings.update";
+    let mut said = Vec::new();
+    for (name, value) in leaves("", &entry.detail) {
+        let is_blank = matches!(value, Value::Null | Value::Bool(false)) || *value == "";
+        if UNSAID.contains(&&*name)
+            || !is_change && (is_blank || name == "name" || *value == "ACTIVE")
+        {
+            continue;
+        }
+        let label =
+            v.t(Message::new(format!("field_{name}"), capitalized(&name.replace('_', " "))));
+        let shown = match (&*name, Audience::deserialize(value), ListId::deserialize(value)) {
+            ("audience", Ok(audience), _) => v.t(describe::audience(
+                &audience,
+                &super::lists::named_in(v, &audience).await?,
+                v.zone,
+            )),
+            ("list_id", _, Ok(id)) => v.t(describe::list(&lists::get(v.db(), id).await?, v.zone)),
+            _ => shown(v, &name, value),
+        };
+        said.push(format!("{label}: {shown}"));
+    }
+    Ok(said.join(" · "))
+}
+
+fn leaves<'a>(prefix: &str, detail: &'a Value) -> Vec<(String, &'a Value)> {
+    let leaves_of = |(name, value): (&String, &'a Value)| match &**name {
+        "approval_over" if value.is_object() => leaves("approval_over_", value),
+        "limits" | "repeat" | "serials" if value.is_object() => leaves("", value),
+        _ => vec![(format!("{prefix}{name}"), value)],
+    };
+    detail.as_object().into_iter().flatten().flat_map(leaves_of).collect()
+}
+
+fn shown(v: &Visit, name: &str, value: &Value) -> String {
+    match value {
+        Value::Null => v.t(text::NONE),
+        Value::Bool(is_so) => v.t(if *is_so { text::YES } else { text::NO }),
+        Value::Number(number) => number.as_i64().map_or_else(|| number.to_string(), words::number),
+        Value::String(words) => match words.parse::<Moment>() {
+            Ok(moment) if words.contains('T') => v.time(moment.start(v.zone)),
+            _ if WORDS.contains(&name) => v.t(text::value(words)),
+            _ => words.clone(),
+        },
+        Value::Array(items) => {
+            Vec::from_iter(items.iter().map(|item| shown(v, name, item))).join(", ")
+        }
+        Value::Object(_) => {
+            Reward::deserialize(value).map_or_else(|_| value.to_string(), |reward| v.t(reward))
+        }
+    }
+}
