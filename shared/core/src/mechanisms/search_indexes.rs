@@ -1,7 +1,7 @@
 //! The indexes that only make search quick. They take long to build on a large database, so they are built beside
 //! the requests and not in a migration. Without them, search reads whole tables.
 
-use crate::db::{Sql, sql};
+use crate::db::{Session, Sql, sql};
 use crate::{Db, Result};
 
 pub(crate) async fn build_missing(db: &Db) {
@@ -30,6 +30,13 @@ async fn build_for_users(db: &Db) -> Result<()> {
 
 async fn build(db: &Db, name: &str, on: &str) -> Result<()> {
     let mut session = db.session();
+    // A build waits for every older transaction, such as a campaign's freeze, and no request waits behind it.
+    session.query(Sql::script("SET lock_timeout = '1min'")).await?;
+    let built = build_in(&mut session, name, on).await;
+    session.query(Sql::script("RESET lock_timeout")).await.and(built)
+}
+
+async fn build_in(session: &mut Session, name: &str, on: &str) -> Result<()> {
     let is_valid = sql!(
         "SELECT indisvalid FROM pg_index WHERE indexrelid = to_regclass($1)",
         format!("perks.{name}")
