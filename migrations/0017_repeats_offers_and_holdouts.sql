@@ -63,6 +63,8 @@ ALTER TABLE perks.campaigns
 -- counts the changes that an approver has to see.
 ALTER TABLE perks.campaigns
     ADD unapproved_most bigint, ADD could_give bigint, ADD requested_by text, ADD approved_by text, ADD revision bigint NOT NULL DEFAULT 0;
+-- The key whose daily limit its whole budget was counted against.
+ALTER TABLE perks.campaigns ADD charged_to text;
 
 CREATE INDEX runs_by_series ON perks.campaigns (series_id, id) WHERE series_id IS NOT NULL;
 

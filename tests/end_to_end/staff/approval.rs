@@ -116,3 +116,43 @@ async fn an_offer_gives_no_more_than_was_approved_until_its_higher_budget_is() {
     second.act(&offer, "approve").await.ok();
     author.claim("u1", "1").await.ok();
 }
+
+#[tokio::test]
+async fn an_approval_covers_a_little_growth_and_a_new_title_makes_nobody_the_author() {
+    let (author, second) = two_keys().await;
+    let (near, far) = (
+        author.campaign(json!({ "scheduled_at": "2027-01-05" })).await,
+        author.campaign(json!({ "scheduled_at": "2027-01-09" })).await,
+    );
+    second.put(&near, json!({ "title": "Thanks" })).await.ok();
+    author.act(&near, "approve").await.refused(403, "own_approval");
+    for campaign in [&near, &far] {
+        second.act(campaign, "approve").await.ok();
+    }
+    for (newcomers, day) in [(0..4, "2027-01-06"), (4..5, "2027-01-10")] {
+        for user in newcomers {
+            author.pay(&format!("late{user}"), "2026-07-01", 100).await;
+        }
+        author.jump_to(day).await;
+    }
+    assert_eq!(
+        (status(&author, &far).await, author.count(GIFTS).await),
+        ("AWAITING_APPROVAL".into(), 8)
+    );
+}
+
+#[tokio::test]
+async fn a_repeat_that_is_approved_a_week_late_makes_only_its_latest_run() {
+    let (author, second) = two_keys().await;
+    let daily =
+        author.campaign(json!({ "reward": { "points": 1 }, "repeat": { "every": "day" } })).await;
+    author.jump_to("2027-01-08 12:00").await;
+    second.act(&daily, "approve").await.ok();
+    author.drain().await;
+    let runs = author.runs(&daily).await;
+    assert_eq!((runs.len(), author.count(GIFTS).await), (1, 4));
+    assert_eq!(
+        author.get(&runs[0]).await.ok()["approval"],
+        author.get(&daily).await.ok()["approval"]
+    );
+}

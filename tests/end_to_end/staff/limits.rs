@@ -1,7 +1,7 @@
 //! A key's daily limits hold by every route.
 
 use perks_tests::coupons::{BATCHES, batch};
-use perks_tests::world::{World, plan, race, text, unique};
+use perks_tests::world::{World, merged, plan, race, text, unique};
 use serde_json::{Value, json};
 
 /// Every way of giving 6,000 points, each ready to be sent once.
@@ -145,4 +145,32 @@ async fn a_limit_counts_a_repeat_once_starts_again_each_day_and_can_be_changed()
     world.put("/v1/admin/keys/2", json!({ "limits": null })).await.ok();
     give("d").await.ok();
     world.put("/v1/admin/keys/1", json!({ "role": "viewer" })).await.refused(409, "last_owner_key");
+}
+
+#[tokio::test]
+async fn what_other_keys_set_up_is_not_a_limited_keys_to_give() {
+    let world = World::new().await;
+    world.payers(1).await;
+    let limited = world.with_limits("operator", json!({ "points_per_day": 100 })).await;
+    let later = json!({ "reward": { "points": 5 }, "scheduled_at": "2027-02-01" });
+    let campaign = world.campaign(merged(later.clone(), json!({ "budget": 5_000 }))).await;
+    limited.put(&campaign, json!({ "title": "Mine" })).await.ok();
+    limited
+        .put(&campaign, json!({ "reward": { "points": 5_000 } }))
+        .await
+        .refused(403, "over_limit");
+
+    let own = limited.campaign(merged(later, json!({ "reward": { "points": 80 } }))).await;
+    limited.put(&own, json!({ "scheduled_at": "2027-03-01" })).await.ok();
+
+    world.earn(5_000, None).await;
+    let taken = world.adjust(-5_000).await;
+    limited.revoke_adjustment("ann", &taken).await.refused(403, "over_limit");
+
+    world.codes(json!({ "reward": { "points": 50 }, "valid_until": "2027-01-01" })).await;
+    world.set_time("2027-01-02 00:00").await;
+    limited
+        .put(&format!("{BATCHES}/1"), json!({ "valid_until": null }))
+        .await
+        .refused(403, "over_limit");
 }

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::actions::lock_jobs;
 use super::audience::Due;
-use super::{Campaign, Status, record};
+use super::{Campaign, RepeatCampaign, Status, record, repeat};
 use crate::approval::{ApprovalIn, ApprovalOver, Refusal};
 use crate::call::Outcome;
 use crate::coupon::batch::Batch;
@@ -17,12 +17,17 @@ use crate::job::{Job, control};
 use crate::settings::Clock;
 use crate::{Call, Error, Jobs, Result, admin_log};
 
-/// What a change of a campaign does to the limit of the key that makes it.
-pub(super) enum Charge<'a> {
-    InFull,
-    /// This campaign's budget has been counted already.
-    Beyond(&'a Campaign),
-    Nothing,
+/// An audience changes a little between the approval and the start, which must not hold a campaign up.
+const APPROVED_GROWTH: i64 = 2;
+
+/// What has happened to a campaign, with how it was before.
+#[derive(Clone, Copy)]
+pub(super) enum Change<'a> {
+    Made,
+    Replanned(&'a Campaign),
+    BudgetRaised(&'a Campaign),
+    /// A new title or a lower budget, by which nobody becomes its author.
+    Slight,
 }
 
 /// Follows the storing of a new or changed campaign, which must be locked.
@@ -30,26 +35,34 @@ pub(super) async fn review(
     tx: &mut Session,
     call: &Call,
     id: CampaignId,
-    charge: Charge<'_>,
+    change: Change<'_>,
 ) -> Result<()> {
     let rules = sql!(
-        "SELECT approval_over_points, approval_over_days, points_per_day, days_per_day
+        "SELECT approval_over_points, approval_over_days, points_per_day, days_per_day,
+            (SELECT charged_to = $1 FROM perks.campaigns WHERE id = $2) IS true AS was_charged
         FROM perks.settings LEFT JOIN (SELECT * FROM perks.api_keys WHERE name = $1) AS key ON true WHERE only_row",
-        call.actor.clone(),
+        call.actor.clone(), id,
     );
     let (rules, campaign) = (tx.query(rules).await?, record::read(tx, id).await?);
     let (each, size) = (worth_of(tx, campaign.reward).await?, campaign.reward.size());
-    let is_limited =
-        rules.one::<DailyLimits>()?.apply_to(each) && !matches!(charge, Charge::Nothing);
+    let is_slight = matches!(change, Change::Slight);
+    let is_limited = rules.one::<DailyLimits>()?.apply_to(each) && !is_slight;
     let unapproved = rules.one::<ApprovalOver>()?.most_rewards(each);
     let rewards =
         if is_limited || unapproved.is_some() { most_rewards(tx, &campaign).await? } else { None };
+    let was_charged: bool = rules.0[0].try_get("was_charged")?;
     if is_limited {
-        let counted = match charge {
-            Charge::Beyond(earlier) => {
+        // A budget that was not counted against this key must not be turned to its own ends for free.
+        let earlier = match change {
+            Change::Replanned(earlier) if was_charged => Some(earlier),
+            Change::BudgetRaised(earlier) => Some(earlier),
+            _ => None,
+        };
+        let counted = match earlier {
+            Some(earlier) => {
                 worth_of(tx, earlier.reward).await?.times(rewards_in_budget(earlier).unwrap_or(0))
             }
-            _ => Worth::default(),
+            None => Worth::default(),
         };
         tx.defer(daily_limits::charge(
             call,
@@ -63,18 +76,36 @@ pub(super) async fn review(
         ));
     }
     tx.defer(sql!(
-        "UPDATE perks.campaigns SET unapproved_most = $2, could_give = $3, requested_by = $4, approved_by = NULL, revision = revision + 1
+        "UPDATE perks.campaigns SET unapproved_most = $2, could_give = $3, approved_by = NULL, revision = revision + 1,
+            requested_by = CASE WHEN $5 THEN coalesce(requested_by, created_by) ELSE $4 END,
+            charged_to = CASE WHEN $5 THEN charged_to WHEN $6 THEN $4 END
         WHERE id = $1",
         id,
         unapproved.map(|count| count * size),
         rewards.map(|count| count.saturating_mul(size)),
-        call.actor.clone(),
+        call.actor.clone(), is_slight, is_limited && (was_charged || !matches!(change, Change::BudgetRaised(_))),
     ));
     let job = campaign.job_id.ok_or(Error::NotFound("job"))?;
     if unapproved.is_some_and(|unapproved| rewards.is_none_or(|rewards| rewards > unapproved)) {
         tx.defer(control::pause(job, Some(Error::from(Refusal::AwaitingApproval).message())));
     } else if campaign.status == Status::AwaitingApproval {
-        tx.defer(control::resume(job));
+        let (own, _) = lock_jobs(tx, id).await?;
+        release(tx, &own).await?;
+    }
+    Ok(())
+}
+
+/// Of the runs that fell due while it waited, only the latest is made.
+async fn release(tx: &mut Session, job: &Job) -> Result<()> {
+    tx.defer(control::resume(job.id));
+    if job.kind.0 == RepeatCampaign::SPEC.name {
+        let mut due = job.due_at;
+        while let Some(next) =
+            repeat::next_run(tx, job.id, due).await?.filter(|&next| next <= job.now)
+        {
+            due = next;
+        }
+        control::set_timer(tx, job, Some(due));
     }
     Ok(())
 }
@@ -123,13 +154,17 @@ pub async fn approve(
         let (own, mut waiting) = lock_jobs(tx, whole).await?;
         waiting.push(own);
         waiting.retain(awaits_approval);
-        if record::read(tx, whole).await?.approval.is_due(!waiting.is_empty(), call, input)? {
+        let seen = record::read(tx, whole).await?;
+        if seen.approval.is_due(!waiting.is_empty(), call, input)? {
             tx.defer(sql!(
-                "UPDATE perks.campaigns SET unapproved_most = NULL, approved_by = $2 WHERE id = $1",
+                "UPDATE perks.campaigns SET unapproved_most = $3, approved_by = $2 WHERE id = $1",
                 whole,
-                call.actor.clone()
+                call.actor.clone(),
+                seen.could_give.map(|most| most.saturating_mul(APPROVED_GROWTH))
             ));
-            waiting.iter().for_each(|job| tx.defer(control::resume(job.id)));
+            for job in &waiting {
+                release(tx, job).await?;
+            }
             tx.defer(admin_log::entry(call, "campaign.approve", whole, &json!({})));
         }
         Ok((record::read(tx, id).await?, waiting))

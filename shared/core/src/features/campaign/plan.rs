@@ -9,7 +9,7 @@ use serde_with::{DeserializeFromStr, SerializeDisplay};
 use utoipa::ToSchema;
 
 use super::actions::lock_jobs;
-use super::approval::{Charge, review};
+use super::approval::{Change, review};
 use super::audience::Due;
 use super::{
     Audience, Campaign, GrantCampaign, Refusal, Repeat, RepeatCampaign, Status, budget, record,
@@ -242,7 +242,7 @@ async fn register(
         call.actor.clone(),
     );
     let id: CampaignId = tx.query(insert).await?.value()?;
-    review(tx, call, id, Charge::InFull).await?;
+    review(tx, call, id, Change::Made).await?;
     tx.defer(admin_log::entry(call, "campaign.create", id, &input));
     Ok((record::read(tx, id).await?, Some(job)))
 }
@@ -282,11 +282,10 @@ pub async fn edit(
             .budget
             .zip(stored.budget)
             .is_some_and(|(new, old)| new.is_none_or(|new| new > old));
-        // Somebody else's plan was counted against their key, and this key could turn it to its own ends.
-        let charge = match is_new_plan {
-            true if stored.approval.requested_by.as_ref() != Some(&call.actor) => Charge::InFull,
-            false if !raises_the_budget => Charge::Nothing,
-            _ => Charge::Beyond(&stored),
+        let change = match (is_new_plan, raises_the_budget) {
+            (true, _) => Change::Replanned(&stored),
+            (false, true) => Change::BudgetRaised(&stored),
+            (false, false) => Change::Slight,
         };
         let is_unstarted = is_ahead && !is_a_run && stored.runs == 0;
         let job = if is_new_plan { replan(tx, job, stored.clone(), edit).await? } else { job };
@@ -295,7 +294,7 @@ pub async fn edit(
             || is_unstarted
             || stored.status == Status::AwaitingApproval && !is_a_run;
         if needs_review {
-            review(tx, call, id, charge).await?;
+            review(tx, call, id, change).await?;
         }
         Ok((record::read(tx, id).await?, needs_review.then_some(job)))
     })

@@ -38,7 +38,7 @@ pub(super) async fn review(
     let [batch, settings] = tx.pipeline([Batch::read(id), AllSettings::read()]).await?;
     let (batch, settings): (Batch, AllSettings) = (batch.one()?, settings.one()?);
     let (each, uses) = (batch.reward.worth(), batch.uses());
-    tx.defer(daily_limits::charge(call, each.times(i64::from(uses) - i64::from(before))));
+    let charge = daily_limits::charge(call, each.times(i64::from(uses) - i64::from(before)));
     let is_over =
         settings.approval_over.most_rewards(each).is_some_and(|most| i64::from(uses) > most);
     let change = if is_over && uses > before {
@@ -56,9 +56,12 @@ pub(super) async fn review(
             uses
         )
     } else {
+        tx.defer(charge);
         return Ok(batch);
     };
+    // In the order in which a redemption locks them.
     batch::hold_off_redemptions(tx, id);
+    tx.defer(charge);
     tx.defer(change);
     tx.query(Batch::read(id)).await?.one()
 }

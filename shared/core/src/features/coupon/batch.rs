@@ -21,7 +21,7 @@ use crate::page::{Page, Paging};
 use crate::settings::Clock;
 use crate::time::{Moment, Time};
 use crate::values::{Name, OfferKey, Whole};
-use crate::{Call, Db, Error, Result, admin_log};
+use crate::{Call, Db, Error, Result, admin_log, daily_limits};
 
 pub type Cap = Whole<1, 1_000_000_000>;
 
@@ -194,7 +194,7 @@ pub async fn edit(db: &Db, call: &Call, id: BatchId, edit: BatchEdit) -> Result<
         if stored.offer_key.is_some() {
             return Err(Error::NotFound("batch"));
         }
-        change_terms(tx, &stored, &edit, &clock)?;
+        change_terms(tx, call, &stored, &edit, &clock)?;
 
         tx.defer(admin_log::entry(call, "batch.edit", id, &edit));
         if let Some(cap) = edit.max_redemptions {
@@ -208,6 +208,7 @@ pub async fn edit(db: &Db, call: &Call, id: BatchId, edit: BatchEdit) -> Result<
 /// Changes the name, the title and the window of a locked batch.
 pub(super) fn change_terms(
     tx: &mut Session,
+    call: &Call,
     stored: &Batch,
     edit: &BatchEdit,
     clock: &Clock,
@@ -218,6 +219,10 @@ pub(super) fn change_terms(
         edit.valid_until.map_or(stored.valid_until, |new| new.map(|until| until.end(clock.zone())));
     check_window(from, until)?;
     hold_off_redemptions(tx, stored.id);
+    let has_expired = |until: Option<DateTime<Utc>>| until.is_some_and(|until| until <= clock.now);
+    if has_expired(stored.valid_until) && !has_expired(until) {
+        tx.defer(daily_limits::charge(call, stored.reward.worth().times(stored.uses().into())));
+    }
     tx.defer(sql!(
         "UPDATE perks.batches SET name = coalesce($2, name), title = $3, valid_from = $4, valid_until = $5 WHERE id = $1",
         stored.id,

@@ -121,7 +121,7 @@ pub async fn edit(db: &Db, call: &Call, id: BatchId, edit: OfferEdit) -> Result<
             valid_until: edit.valid_until,
             ..BatchEdit::default()
         };
-        batch::change_terms(tx, &stored, &terms, &clock)?;
+        batch::change_terms(tx, call, &stored, &terms, &clock)?;
         if let Some(budget) = edit.budget {
             set_budget(tx, id, budget).await?;
             approval::review(tx, call, id, stored.uses()).await?;

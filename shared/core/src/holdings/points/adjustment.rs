@@ -133,8 +133,6 @@ impl UserWrite for Correction<'_> {
         let amount = match self.action {
             Action::Adjust(input) => {
                 apply(&mut loaded, input, details(&input.reason))?;
-                changes
-                    .write(daily_limits::charge(self.call, Worth::of_points(input.amount.get())));
                 changes.write(admin_log::entry(self.call, "points.adjust", self.user, input));
                 input.amount.get()
             }
@@ -163,6 +161,7 @@ impl UserWrite for Correction<'_> {
                 loaded.wallet.undo(&adjustment, details(reason))
             }
         };
+        changes.write(daily_limits::charge(self.call, Worth::of_points(amount)));
         let totals = loaded.wallet.totals();
         store::add_whole(changes, loaded);
         Ok(Adjusted { id, amount, totals })
