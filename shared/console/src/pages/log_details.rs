@@ -61,7 +61,9 @@ pub async fn describe(v: &Visit, entry: &LogEntry) -> Result<String> {
 fn leaves<'a>(prefix: &str, detail: &'a Value) -> Vec<(String, &'a Value)> {
     let leaves_of = |(name, value): (&String, &'a Value)| match &**name {
         "approval_over" if value.is_object() => leaves("approval_over_", value),
-        "limits" | "repeat" | "serials" if value.is_object() => leaves("", value),
+        name if value.is_object() && !["reward", "audience", "approval"].contains(&name) => {
+            leaves("", value)
+        }
         _ => vec![(format!("{prefix}{name}"), value)],
     };
     detail.as_object().into_iter().flatten().flat_map(leaves_of).collect()
