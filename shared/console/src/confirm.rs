@@ -92,6 +92,10 @@ impl Visit {
             return Ok(html! {});
         }
         let given = daily_limits::given_today(self.db(), &self.key.name).await?;
+        Ok(html! { p.quiet { (self.t(text::left_today(self.left_of(limits, given)))) } })
+    }
+
+    pub fn left_of(&self, limits: DailyLimits, given: Worth) -> String {
         let left = |limit: Option<Budget>, given: i64, unit| {
             limit.map(|limit| self.t(words::counted((limit.get() - given).max(0), unit)))
         };
@@ -99,8 +103,6 @@ impl Visit {
             left(limits.points_per_day, given.points, Unit::Point),
             left(limits.days_per_day, given.days, Unit::Day),
         ];
-        Ok(
-            html! { p.quiet { (self.t(text::left_today(Vec::from_iter(left.into_iter().flatten()).join(", ")))) } },
-        )
+        Vec::from_iter(left.into_iter().flatten()).join(", ")
     }
 }

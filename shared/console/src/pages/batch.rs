@@ -127,8 +127,7 @@ fn actions(v: &Visit, batch: &Batch) -> Markup {
 
 pub async fn act(v: &Visit) -> Result<Response> {
     let (id, fields, mut edit) = (v.fields.exact("id")?, &v.fields, BatchEdit::default());
-    let batch = batch::get(v.db(), id).await?;
-    let confirm_more = async |uses| {
+    let confirm_more = async |batch: Batch, uses| {
         v.confirm_giving(text::ADD, (text::BATCH, &batch.name), batch.reward, Some(uses)).await
     };
     match v.form_name() {
@@ -139,7 +138,8 @@ pub async fn act(v: &Visit) -> Result<Response> {
         }
         "add" => {
             let count = COUNT.read(fields)?;
-            if let Some(question) = confirm_more(count.get()).await? {
+            if let Some(question) = confirm_more(batch::get(v.db(), id).await?, count.get()).await?
+            {
                 return Ok(question);
             }
             issue::add(v.db(), &v.call(), id, MoreCodes { count }).await?;
@@ -149,7 +149,9 @@ pub async fn act(v: &Visit) -> Result<Response> {
         "title" => edit.title = Some(TITLE.read(fields)?),
         "cap" => {
             let cap = CAP.read(fields)?;
-            if let Some(question) = confirm_more(cap.get() - i64::from(batch.uses())).await? {
+            let batch = batch::get(v.db(), id).await?;
+            let more = cap.get() - i64::from(batch.uses());
+            if let Some(question) = confirm_more(batch, more).await? {
                 return Ok(question);
             }
             edit.max_redemptions = Some(cap);

@@ -5,24 +5,24 @@ use perks_core::Result;
 use perks_core::campaign::{self, Campaign, CampaignFilter, Status};
 use strum::VariantArray;
 
+use crate::controls::Optional;
 use crate::forms::{FILTER, FIND};
 use crate::parts::Column::{Numbers, Times, Words};
 use crate::parts::number_cell;
 use crate::text;
 use crate::visit::Visit;
 
+const STATUS: Optional<String> = Optional::text("status", text::STATUS);
+
 pub async fn list(v: &Visit) -> Result<Markup> {
     let form = v.form(FILTER);
-    let filter =
-        CampaignFilter { q: FIND.read(&form.values)?, status: form.values.exact_if_any("status")? };
+    let filter = CampaignFilter {
+        q: FIND.read(&form.values)?,
+        status: form.values.exact_if_any(STATUS.name)?,
+    };
     let page = campaign::list(v.db(), filter, &v.paging()).await?;
     let statuses =
         Status::VARIANTS.iter().map(|status| (status.to_string(), v.t(text::value(status))));
-    let statuses = form.menu(
-        "status",
-        &v.t(text::STATUS),
-        [(String::new(), v.t(text::ALL))].into_iter().chain(statuses).collect(),
-    );
     let buttons =
         html! { (v.button_link(text::LISTS, "/console/campaigns/lists")) (new_button(v)) };
     Ok(v.page_of(
@@ -30,7 +30,7 @@ pub async fn list(v: &Visit) -> Result<Markup> {
         buttons,
         html! {
             section.card {
-                (form.get(v.uri.path(), text::FILTER, html! { (form.input(FIND)) (statuses) }))
+                (form.get(v.uri.path(), text::FILTER, html! { (form.input(FIND)) (form.select_or(STATUS, text::ALL, statuses)) }))
                 (table(v, &page.data))
                 (v.next_page(&page.next_cursor))
             }

@@ -4,10 +4,9 @@ use axum::response::{IntoResponse, Response};
 use maud::{Markup, html};
 use perks_core::Result;
 use perks_core::call::Outcome;
-use perks_core::daily_limits::DailyLimits;
+use perks_core::daily_limits::{DailyLimits, Worth};
 use perks_core::keys::{self, Key, KeyEdit, KeyIn, Role};
 use perks_core::values::{Budget, Name};
-use perks_core::words::{self, Unit};
 
 use super::settings::PAGE;
 use crate::controls::{Choice, Optional, Required, hidden};
@@ -60,17 +59,11 @@ fn cells(v: &Visit, key: &Key) -> Markup {
     edit.start_with_option(ROLE, key.role);
     edit.start_with(POINTS, key.limits.points_per_day);
     edit.start_with(DAYS, key.limits.days_per_day);
-    let limits = [(key.limits.points_per_day, Unit::Point), (key.limits.days_per_day, Unit::Day)];
-    let limits = Vec::from_iter(
-        limits
-            .into_iter()
-            .filter_map(|(limit, unit)| Some(v.t(words::counted(limit?.get(), unit)))),
-    );
     let id = hidden("key_id", &key.id.to_string());
     html! {
         td { (key.name) }
         td { (v.t(text::value(key.role))) }
-        td { (limits.join(", ")) }
+        td { (v.left_of(key.limits, Worth::default())) }
         td { time { (v.time(key.created_at)) } }
         td {
             @if key.revoked_at.is_some() { (v.badge("key_revoked")) } @else {
