@@ -1,7 +1,7 @@
 //! The rows that a filter or a person has hidden, which the workbook reader does not report.
 
 use std::collections::{HashMap, HashSet};
-use std::io::{BufReader, Read, Seek};
+use std::io::{self, BufReader, Read, Seek};
 
 use calamine::XlsxError;
 use quick_xml::events::{BytesStart, Event};
@@ -46,7 +46,7 @@ fn for_each<R: Read + Seek>(
     let mut xml = quick_xml::Reader::from_reader(BufReader::new(archive.by_name(path)?));
     let mut buffer = Vec::new();
     loop {
-        match xml.read_event_into(&mut buffer)? {
+        match xml.read_event_into(&mut buffer).map_err(io::Error::other)? {
             Event::Start(element) | Event::Empty(element)
                 if element.local_name().as_ref() == name =>
             {
