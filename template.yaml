@@ -439,7 +439,7 @@ Resources:
       # Even a function that cannot answer holds the stack for this long, and not for an hour.
       ServiceTimeout: 660
       # A change to any of these runs the function again. A test keeps the version in step with migrations/.
-      SchemaVersion: 18
+      SchemaVersion: 17
       TimeZone: !Ref TimeZone
       StripeKey: !Ref StripeKeySecretArn
       RevenueCatKey: !Ref RevenueCatKeySecretArn

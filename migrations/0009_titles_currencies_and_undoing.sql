@@ -16,9 +16,6 @@ ALTER TABLE perks.payments ADD currency text COLLATE "C",
     ADD stated_as_of timestamptz, ADD status_stored_at timestamptz NOT NULL DEFAULT now();
 ALTER TABLE perks.payments ALTER status_stored_at SET DEFAULT perks.now();
 
--- Finds the few currencies that there are without reading every payment.
-CREATE INDEX paid_by_currency ON perks.payments (currency, paid_at) WHERE status = 'PAID' AND currency IS NOT NULL;
-
 -- An adjustment that was revoked, and the ledger entry that revoked it.
 CREATE TABLE perks.revoked_adjustments (
     entry_id bigint PRIMARY KEY,

@@ -53,3 +53,8 @@ $$;
 -- free_micros and gift_count are what they were when the stretches were stored. So no existing row has
 -- to be rewritten here, and the previous functions can go on writing.
 ALTER TABLE perks.users ADD spans_free_micros bigint, ADD spans_gift_count integer, ADD stored_coupon_spans jsonb;
+
+-- The key of the index of a user's redemptions from one batch. With one expression for both, the planner sees no
+-- way to answer from the index of a user's gifts or of a code's redemptions.
+CREATE FUNCTION perks.batch_and_user(batch_id bigint, user_key bigint) RETURNS numeric
+LANGUAGE sql IMMUTABLE AS 'SELECT coalesce(batch_id, 0) * 1e19 + user_key';

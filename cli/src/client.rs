@@ -32,8 +32,7 @@ impl Client {
     }
 
     pub fn new(url: &str, key: &str) -> Result<Self> {
-        #[expect(deprecated, reason = "one TLS provider serves the whole workspace")]
-        rustls::crypto::ring::default_provider().install_default().ok();
+        perks_core::tls::install();
         let base = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         Ok(Self {
             http: reqwest::Client::builder().timeout(Duration::from_secs(120)).build()?,
@@ -49,6 +48,20 @@ impl Client {
 
     pub fn clock_request(&self, method: Method) -> RequestBuilder {
         self.request_under("dev", method, &["clock"])
+    }
+
+    /// With no key, and with `path` exactly as it is spelled.
+    pub fn anonymous_request(&self, method: Method, path: &str) -> RequestBuilder {
+        self.http.request(method, self.address_of(path))
+    }
+
+    /// With the key, and with `path` exactly as it is spelled.
+    pub fn literal_request(&self, method: Method, path: &str) -> RequestBuilder {
+        self.anonymous_request(method, path).bearer_auth(&self.key)
+    }
+
+    pub fn address_of(&self, path: &str) -> String {
+        format!("{}{path}", self.base.as_str().trim_end_matches('/'))
     }
 
     fn request_under(&self, root: &str, method: Method, path: &[&str]) -> RequestBuilder {

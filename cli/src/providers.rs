@@ -50,11 +50,22 @@ impl Providers {
     }
 
     pub async fn carry_out(&self, round: &Round) -> RoundReport {
-        match if round.connector == Connector::Stripe { &self.stripe } else { &self.revenuecat } {
-            Some(Connection { courier, provider, key }) => {
+        match self.connection(round.connector) {
+            Ok(Connection { courier, provider, key }) => {
                 courier.carry_out(round, provider, key).await
             }
-            None => round.undone("the courier has no key for this provider"),
+            Err(why) => round.undone(why),
         }
+    }
+
+    pub async fn try_key(&self, connector: Connector) -> Result<(), String> {
+        let Connection { courier, provider, key } = self.connection(connector)?;
+        courier.try_key(connector, provider, key).await
+    }
+
+    fn connection(&self, connector: Connector) -> Result<&Connection, &'static str> {
+        let connection =
+            if connector == Connector::Stripe { &self.stripe } else { &self.revenuecat };
+        connection.as_ref().ok_or(perks_courier::NO_KEY)
     }
 }

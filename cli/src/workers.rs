@@ -7,10 +7,10 @@ use std::time::Duration;
 use async_trait::async_trait;
 use chrono::{NaiveTime, Utc};
 use chrono_tz::Tz;
-use perks_core::ids::JobId;
+use perks_core::checkup::probe::Target;
 use perks_core::job::{Dispatch, Hint, Worker};
 use perks_core::time::{Moment, Time};
-use perks_core::{Db, Jobs, Result, connector, webhook};
+use perks_core::{Db, Jobs, Result, checkup, connector, webhook};
 use perks_courier::{Parcel, Poster};
 use tokio::runtime::Runtime;
 use tokio::sync::{Semaphore, mpsc, watch};
@@ -151,8 +151,8 @@ impl Dispatch for Local {
         Ok(())
     }
 
-    async fn schedule(&self, _: Worker, job: JobId, at: Time) -> Result<()> {
-        self.timetable().hints.insert((at, Hint::Advance { job }));
+    async fn schedule(&self, _: Worker, hint: Hint, at: Time) -> Result<()> {
+        self.timetable().hints.insert((at, hint));
         Ok(())
     }
 
@@ -218,6 +218,14 @@ impl Workers {
         match Parcel::read(message)? {
             Parcel::Round(round) => {
                 connector::take_report(&self.jobs, &self.providers.carry_out(&round).await).await
+            }
+            Parcel::Probe(probe) => {
+                let problem = match &probe.target {
+                    Target::Address(url) => self.poster.try_address(url).await,
+                    Target::Provider(connector) => self.providers.try_key(*connector).await,
+                    Target::Nothing => Ok(()),
+                };
+                checkup::take_report(&self.jobs, &probe.report(problem)).await
             }
             Parcel::Delivery(delivery) => match self.poster.post(delivery).await {
                 Some(report) => webhook::take_report(&self.jobs, &report).await,

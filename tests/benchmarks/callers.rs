@@ -29,7 +29,7 @@ pub struct Visitor {
 
 impl Visitor {
     pub async fn at(dev: &Dev) -> Self {
-        let _installs_tls = dev.client();
+        perks_core::tls::install();
         let http =
             reqwest::Client::builder().redirect(reqwest::redirect::Policy::none()).build().unwrap();
         let sign_in = http.post(format!("{}/console/sign-in", dev.url));

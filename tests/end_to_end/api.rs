@@ -39,6 +39,7 @@ fn roles_allowed(method: &str, path: &str) -> &'static [&'static str] {
         None => &["service", "operator", "owner"],
         Some(rest)
             if rest.starts_with("keys")
+                || rest.starts_with("checkups")
                 || rest.starts_with("webhooks")
                 || rest == "settings" && !reads =>
         {

@@ -52,7 +52,7 @@ async fn consumers_that_finish_before_the_producer_does_still_complete_the_campa
             unreachable!("no charge is near")
         }
 
-        async fn schedule(&self, _: Worker, _: JobId, _: Time) -> perks_core::Result<()> {
+        async fn schedule(&self, _: Worker, _: Hint, _: Time) -> perks_core::Result<()> {
             Ok(())
         }
     }

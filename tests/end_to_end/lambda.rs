@@ -68,6 +68,23 @@ async fn the_daily_schedule_sweeps_expired_points() {
 
 #[tokio::test]
 #[ignore = "needs .ci/install-tools; run with `cargo test-tools`"]
+async fn a_checkups_probes_pass_through_every_queue_and_schedule() {
+    let mut cloud = Cloud::deployed().await;
+    cloud.api("POST", "/v1/admin/checkups", json!({})).await;
+    cloud.pump().await;
+    for schedule in cloud.schedules().await {
+        let (arn, input) = (text(&schedule["Target"]["Arn"]), text(&schedule["Target"]["Input"]));
+        cloud.invoke(arn.rsplit_once(":perks-").unwrap().1, input.parse().unwrap()).await;
+    }
+    let checkup = cloud.api("GET", "/v1/admin/checkups/1", json!({})).await;
+    let routes = checkup["checks"].as_array().unwrap().iter().filter(|check| {
+        ["queue.", "schedule."].iter().any(|kind| text(&check["name"]).starts_with(kind))
+    });
+    assert_eq!(Vec::from_iter(routes.map(|check| text(&check["status"]))), ["passed"; 9]);
+}
+
+#[tokio::test]
+#[ignore = "needs .ci/install-tools; run with `cargo test-tools`"]
 async fn a_code_is_redeemed_only_by_an_event_with_claims() {
     let mut cloud = Cloud::deployed().await;
     let batch =

@@ -15,6 +15,7 @@ mod contract;
 mod coupons;
 mod deadlines;
 mod docs;
+mod doctor;
 mod download;
 mod events;
 mod exports;

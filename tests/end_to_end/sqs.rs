@@ -80,7 +80,11 @@ async fn a_schedule_is_legal_deletes_itself_and_may_be_asked_for_twice() {
     let (dispatch, seen) = stand_in().await;
     for _ in 0..2 {
         dispatch
-            .schedule(Worker::GrantProducer, JobId(i64::MAX), seoul("2027-10-06 01:58"))
+            .schedule(
+                Worker::GrantProducer,
+                Hint::Advance { job: JobId(i64::MAX) },
+                seoul("2027-10-06 01:58"),
+            )
             .await
             .unwrap();
     }

@@ -5,7 +5,6 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use perks_core::Jobs;
-use perks_core::ids::JobId;
 use perks_core::job::{Dispatch, Hint, Worker};
 use perks_core::time::Time;
 use perks_tests::process::ROOT;
@@ -206,7 +205,7 @@ impl Dispatch for WithRole {
         Ok(())
     }
 
-    async fn schedule(&self, to: Worker, _: JobId, _: Time) -> perks_core::Result<()> {
+    async fn schedule(&self, to: Worker, _: Hint, _: Time) -> perks_core::Result<()> {
         let template = Template::read();
         let permissions = template.permissions(&self.0).concat();
         assert!(
@@ -252,6 +251,7 @@ async fn each_function_may_send_and_schedule_all_that_every_kind_of_job_asks_of_
         .await
         .ok();
     admin.post("/v1/admin/points/sweep", json!({})).await.ok();
+    admin.post("/v1/admin/checkups", json!({ "url": "https://perks.example/health" })).await.ok();
     admin.step("begin", json!({})).await.ok();
     let old_row = json!({ "id": "1", "user_id": "u1", "amount": 1, "created_at": "2020-01-01" });
     admin.post("/v1/admin/imports/ledger", json!({ "rows": [old_row] })).await.ok();

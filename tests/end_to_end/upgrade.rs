@@ -125,6 +125,29 @@ async fn an_adjustment_that_the_release_made_can_be_revoked() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn checkout_writes_while_an_index_is_built_and_a_build_that_was_cut_off_is_made_again() {
+    let world = upgraded().await;
+    world.execute("DROP INDEX perks.lots_by_expiry").await;
+    let migrate = || {
+        let db = Db::from_url(&world.url, 1).unwrap();
+        tokio::spawn(async move { schema::migrate(&db, &Call::by("test"), Zone::Stored).await })
+    };
+    let (slow_write, cut_off) =
+        (world.holding("LOCK perks.lots IN ROW EXCLUSIVE MODE").await, migrate());
+    world.until_blocked(1).await;
+    world.post("/v1/users/new/points/earn", json!({ "amount": 5 })).await.ok();
+
+    let builder = "FROM pg_stat_progress_create_index WHERE datname = current_database()";
+    world.execute(&format!("SELECT pg_terminate_backend(pid) {builder}")).await;
+    assert!(cut_off.await.unwrap().is_err());
+    drop(slow_write);
+    let valid = "SELECT indisvalid::integer FROM pg_index WHERE indexrelid = 'perks.lots_by_expiry'::regclass";
+    assert_eq!(world.count(valid).await, 0);
+    migrate().await.unwrap().unwrap();
+    assert_eq!(world.count(valid).await, 1);
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn a_migration_that_meets_a_long_transaction_lets_requests_by_and_tries_again() {
     let (_, url) = released_database().await;
     let (holder, checkout) = (connect(&url).await, connect(&url).await);

@@ -56,8 +56,7 @@ impl Drop for Service {
 }
 
 pub fn http() -> reqwest::Client {
-    // Building a client of our own installs the TLS provider.
-    perks::client::Client::new("http://127.0.0.1", "").unwrap();
+    perks_core::tls::install();
     reqwest::Client::new()
 }
 

@@ -4,6 +4,7 @@ use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
 use async_trait::async_trait;
+use perks_core::checkup::probe::CourierProbe;
 use perks_core::connector::errand::Round;
 use perks_core::ids::JobId;
 use perks_core::job::{Dispatch, Hint, Worker};
@@ -18,6 +19,8 @@ pub struct Held {
     pub schedules: Vec<(JobId, Time)>,
     pub rounds: Vec<Round>,
     pub deliveries: Vec<Delivery>,
+    pub courier_probes: Vec<CourierProbe>,
+    pub scheduled_probes: Vec<Hint>,
     /// Whether only public HTTPS endpoints are allowed.
     pub is_deployed: bool,
     pub refuse_messages: bool,
@@ -77,6 +80,7 @@ impl Dispatch for Queues {
         assert!(!message.contains(['\u{fffe}', '\u{ffff}']), "SQS would refuse a character");
         match Parcel::read(&message)? {
             Parcel::Round(round) => self.held().rounds.push(round),
+            Parcel::Probe(probe) => self.held().courier_probes.push(probe),
             Parcel::Delivery(delivery) => self.held().deliveries.push(delivery),
         }
         Ok(())
@@ -86,14 +90,16 @@ impl Dispatch for Queues {
         !self.held().is_deployed
     }
 
-    async fn schedule(&self, _: Worker, job: JobId, at: Time) -> Result<()> {
+    async fn schedule(&self, _: Worker, hint: Hint, at: Time) -> Result<()> {
         assert_eq!(at.timestamp_micros() % 60_000_000, 0, "a schedule must be a whole minute");
         let mut held = self.held();
         if held.refuse_schedules {
             return Err(Error::Unavailable("Scheduler is down".into()));
         }
-        if !held.schedules.contains(&(job, at)) {
-            held.schedules.push((job, at));
+        match hint {
+            Hint::Advance { job } if held.schedules.contains(&(job, at)) => {}
+            Hint::Advance { job } => held.schedules.push((job, at)),
+            probe => held.scheduled_probes.push(probe),
         }
         Ok(())
     }

@@ -18,6 +18,7 @@ pub fn routes() -> OpenApiRouter<Db> {
         .routes(routes!(put_user))
         .routes(routes!(put_payment))
         .routes(routes!(get_tier))
+        .routes(routes!(echo_id))
 }
 
 /// Report a user's billing facts, creating the user if need be.
@@ -44,4 +45,15 @@ async fn put_payment(
 #[utoipa::path(get, path = "/v1/users/{id}/tier", responses((status = OK, body = AccessStatus)))]
 async fn get_tier(_: Backend, State(db): State<Db>, Path(id): Path<UserId>) -> Reply<AccessStatus> {
     Ok(access::tier(&db, &id).await?.into())
+}
+
+#[derive(serde::Serialize, utoipa::ToSchema)]
+struct Echo {
+    user_id: UserId,
+}
+
+/// Show the id as Perks received it, to check how a client or a gateway spells it. No user is read or created.
+#[utoipa::path(get, path = "/v1/users/{id}/echo", responses((status = OK, body = Echo)))]
+async fn echo_id(_: Backend, Path(user_id): Path<UserId>) -> Reply<Echo> {
+    Ok(Echo { user_id }.into())
 }

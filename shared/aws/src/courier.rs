@@ -5,9 +5,10 @@ use std::time::Duration;
 use aws_lambda_events::sqs::{SqsBatchResponse, SqsEvent};
 use lambda_runtime::{LambdaEvent, service_fn};
 use perks_core::access::Connector;
+use perks_core::checkup::probe::Target;
 use perks_core::connector::errand::{Round, RoundReport};
 use perks_core::job::Worker;
-use perks_courier::{Courier, Parcel, Poster, Provider};
+use perks_courier::{Courier, NO_KEY, Parcel, Poster, Provider};
 
 use crate::sqs::{Delivery, Queues};
 use crate::{Error, optional, required};
@@ -32,7 +33,11 @@ impl Function {
         for message in batch.records {
             let (to, report) = match Parcel::read(message.body.as_deref().unwrap_or_default())? {
                 Parcel::Round(round) => {
-                    (Worker::ExpirySweep, serde_json::to_string(&self.carry_out(&round).await?)?)
+                    (Worker::ExpirySweep, serde_json::to_string(&self.carry_out(&round).await)?)
+                }
+                Parcel::Probe(probe) => {
+                    let outcome = self.try_target(&probe.target).await;
+                    (probe.target.sender(), serde_json::to_string(&probe.report(outcome))?)
                 }
                 Parcel::Delivery(delivery) => match self.poster.post(delivery).await {
                     Some(report) => (Worker::EventRelay, serde_json::to_string(&report)?),
@@ -44,25 +49,38 @@ impl Function {
         Ok(SqsBatchResponse::default())
     }
 
-    async fn carry_out(&self, round: &Round) -> Result<RoundReport, Error> {
-        let (origin, secret) = match round.connector {
-            Connector::Stripe => {
-                (optional("PERKS_STRIPE_URL"), optional("PERKS_STRIPE_KEY_SECRET"))
-            }
-            Connector::RevenueCat => {
-                (optional("PERKS_REVENUECAT_URL"), optional("PERKS_REVENUECAT_KEY_SECRET"))
-            }
-        };
-        let provider = Provider::new(round.connector, origin.as_deref())?;
-        let Some(secret) = secret else {
-            return Ok(round.undone("the courier has no key for this provider"));
-        };
-        Ok(match crate::secret(&secret).await {
-            Ok(key) => self.courier.carry_out(round, &provider, &key).await,
-            Err(error) => {
-                tracing::error!(%error, connector = %round.connector, "cannot read the provider's key");
-                round.undone("the courier cannot read this provider's key")
-            }
-        })
+    async fn carry_out(&self, round: &Round) -> RoundReport {
+        match provider_and_key(round.connector).await {
+            Ok((provider, key)) => self.courier.carry_out(round, &provider, &key).await,
+            Err(why) => round.undone(&why),
+        }
     }
+
+    async fn try_target(&self, target: &Target) -> Result<(), String> {
+        match *target {
+            Target::Nothing => Ok(()),
+            Target::Address(ref url) => self.poster.try_address(url).await,
+            Target::Provider(connector) => {
+                let (provider, key) = provider_and_key(connector).await?;
+                self.courier.try_key(connector, &provider, &key).await
+            }
+        }
+    }
+}
+
+/// The error is for staff to read.
+async fn provider_and_key(connector: Connector) -> Result<(Provider, String), String> {
+    let (origin, secret) = match connector {
+        Connector::Stripe => (optional("PERKS_STRIPE_URL"), optional("PERKS_STRIPE_KEY_SECRET")),
+        Connector::RevenueCat => {
+            (optional("PERKS_REVENUECAT_URL"), optional("PERKS_REVENUECAT_KEY_SECRET"))
+        }
+    };
+    let provider =
+        Provider::new(connector, origin.as_deref()).map_err(|error| error.to_string())?;
+    let key = crate::secret(&secret.ok_or(NO_KEY)?).await.map_err(|error| {
+        tracing::error!(%error, %connector, "cannot read the provider's key");
+        "the courier cannot read this provider's key"
+    })?;
+    Ok((provider, key))
 }

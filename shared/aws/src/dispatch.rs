@@ -8,10 +8,9 @@ use aws_sdk_scheduler::types::{
     ActionAfterCompletion, DeadLetterConfig, FlexibleTimeWindow, FlexibleTimeWindowMode,
     RetryPolicy, Target,
 };
-use perks_core::Result;
-use perks_core::ids::JobId;
 use perks_core::job::{Dispatch, Hint, Worker};
 use perks_core::time::Time;
+use perks_core::{Error, Result};
 use tokio::sync::OnceCell;
 
 use crate::sqs::{Delivery, Queues};
@@ -73,12 +72,17 @@ impl Dispatch for AwsDispatch {
         self.queues.send("courier.fifo", &[message], Delivery::InTurn(lane)).await
     }
 
-    async fn schedule(&self, to: Worker, job: JobId, at: Time) -> Result<()> {
+    async fn schedule(&self, to: Worker, hint: Hint, at: Time) -> Result<()> {
+        let name = match hint {
+            Hint::Advance { job } => format!("job-{job}"),
+            Hint::Probe { checkup, .. } => format!("checkup-{checkup}-{to}"),
+            _ => return Err(Error::Internal(format!("{hint:?} cannot be scheduled"))),
+        };
         let addresses = &self.addresses;
         let target = Target::builder()
             .arn(format!("{}{to}", addresses.function_arn_prefix))
             .role_arn(&addresses.schedule_role_arn)
-            .input(serde_json::to_string(&Hint::Advance { job })?)
+            .input(serde_json::to_string(&hint)?)
             .retry_policy(
                 RetryPolicy::builder()
                     .maximum_retry_attempts(20)
@@ -95,7 +99,7 @@ impl Dispatch for AwsDispatch {
             .create_schedule()
             .group_name(&addresses.schedule_group)
             // A name for each firing: a repeat is a conflict, and no update can race the deletion.
-            .name(format!("job-{job}-{}", at.format("%Y%m%dT%H%M")))
+            .name(format!("{name}-{}", at.format("%Y%m%dT%H%M")))
             .schedule_expression(at.format("at(%Y-%m-%dT%H:%M:%S)").to_string())
             .schedule_expression_timezone("UTC")
             .flexible_time_window(on_time.build().map_err(unavailable)?)

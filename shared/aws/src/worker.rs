@@ -5,6 +5,7 @@ use std::time::{Duration, SystemTime};
 use aws_lambda_events::sqs::{SqsBatchResponse, SqsEvent};
 use lambda_runtime::{LambdaEvent, service_fn};
 use perks_core::Jobs;
+use perks_core::checkup::{self, probe::ProbeReport};
 use perks_core::connector::{self, errand::RoundReport};
 use perks_core::job::Hint;
 use perks_core::webhook::{self, delivery::DeliveryReport};
@@ -32,6 +33,7 @@ enum Message {
     Hint(Hint),
     AboutARound(RoundReport),
     AboutADelivery(DeliveryReport),
+    AboutAProbe(ProbeReport),
 }
 
 pub async fn run() -> Result<(), Error> {
@@ -76,6 +78,7 @@ async fn handle_message(jobs: &Jobs, body: Option<&str>, deadline: Instant) -> R
     match serde_json::from_str(body.unwrap_or_default())? {
         Message::Hint(hint) => Ok(jobs.run(hint, deadline).await?),
         Message::AboutARound(report) => Ok(connector::take_report(jobs, &report).await?),
+        Message::AboutAProbe(report) => Ok(checkup::take_report(jobs, &report).await?),
         Message::AboutADelivery(report) => Ok(webhook::take_report(jobs, &report).await?),
     }
 }

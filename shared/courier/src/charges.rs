@@ -12,6 +12,7 @@ use perks_core::connector::errand::{Answer, Errand, Round, RoundReport};
 use perks_core::time::Time;
 use perks_core::{Error, Result};
 use reqwest::Url;
+use serde::de::IgnoredAny;
 
 use crate::line::Line;
 use crate::{revenuecat, stripe};
@@ -62,6 +63,25 @@ pub(crate) enum Reading {
 impl Courier {
     pub fn new() -> Result<Self> {
         crate::client(CALL_TIME, |client| client).map(Self)
+    }
+
+    /// Reads a subscription that nobody has, to find out whether the provider answers and accepts the key.
+    /// RevenueCat creates an empty customer for an id that it does not know, and has no read that does not.
+    pub async fn try_key(
+        &self,
+        connector: Connector,
+        provider: &Provider,
+        key: &str,
+    ) -> Result<(), String> {
+        let path = match connector {
+            Connector::Stripe => ["subscriptions", "sub_perks_doctor"],
+            Connector::RevenueCat => ["subscribers", "perks-doctor"],
+        };
+        match Line::new(&self.0, provider, key).get::<IgnoredAny>(&path).await {
+            Ok(_) | Err(Answer::Refused(_)) => Ok(()),
+            Err(Answer::Unknown(why)) => Err(why),
+            Err(_) => Err("the provider asked the courier to wait".into()),
+        }
     }
 
     pub async fn carry_out(&self, round: &Round, provider: &Provider, key: &str) -> RoundReport {

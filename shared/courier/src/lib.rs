@@ -9,6 +9,7 @@ mod stripe;
 use std::time::Duration;
 
 use chrono::{DateTime, Utc};
+use perks_core::checkup::probe::CourierProbe;
 use perks_core::connector::errand::Round;
 use perks_core::error::with_causes;
 use perks_core::webhook::delivery::Delivery;
@@ -19,10 +20,13 @@ use reqwest::{Client, ClientBuilder, Response, redirect};
 pub use self::charges::{Courier, Provider};
 pub use self::poster::Poster;
 
+pub const NO_KEY: &str = "the courier has no key for this provider";
+
 /// A message on the courier's queue.
 pub enum Parcel {
     Delivery(Delivery),
     Round(Round),
+    Probe(CourierProbe),
 }
 
 impl Parcel {
@@ -30,6 +34,7 @@ impl Parcel {
         serde_json::from_str(message)
             .map(Self::Delivery)
             .or_else(|_| serde_json::from_str(message).map(Self::Round))
+            .or_else(|_| serde_json::from_str(message).map(Self::Probe))
     }
 }
 
@@ -38,8 +43,7 @@ fn client(
     timeout: Duration,
     adjust: impl FnOnce(ClientBuilder) -> ClientBuilder,
 ) -> Result<Client> {
-    #[expect(deprecated, reason = "one TLS provider serves the whole workspace")]
-    rustls::crypto::ring::default_provider().install_default().ok();
+    perks_core::tls::install();
     let client = Client::builder().timeout(timeout).redirect(redirect::Policy::none());
     adjust(client).build().map_err(|error| Error::Internal(with_causes(&error)))
 }

@@ -8,9 +8,9 @@ use perks_core::error::with_causes;
 use perks_core::webhook::address;
 use perks_core::webhook::delivery::{Delivery, DeliveryReport};
 use perks_core::{Result, words};
-use reqwest::Response;
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use reqwest::header::CONTENT_TYPE;
+use reqwest::{RequestBuilder, Response, Url};
 
 const CALL_TIME: Duration = Duration::from_secs(15);
 /// Many servers close a connection that has been idle for five seconds.
@@ -64,17 +64,29 @@ impl Poster {
         })
     }
 
+    /// Any answer will do, since it shows that the courier can resolve a name, connect and verify a certificate.
+    pub async fn try_address(&self, url: &str) -> Result<(), String> {
+        answer_to(self.http.get(self.checked(url)?)).await.map(drop)
+    }
+
+    fn checked(&self, url: &str) -> Result<Url, String> {
+        address::check(url, self.is_local).map_err(|problem| format!("the address {problem}"))
+    }
+
     async fn send(&self, delivery: Delivery) -> Result<Response, String> {
-        let url = address::check(&delivery.url, self.is_local)
-            .map_err(|problem| format!("the address {problem}"))?;
+        let url = self.checked(&delivery.url)?;
         let request = self.http.post(url).header(CONTENT_TYPE, "application/json");
         let request = delivery
             .headers
             .into_iter()
             .fold(request, |request, (name, value)| request.header(name, value));
         let body = String::from(Box::<str>::from(delivery.body));
-        request.body(body).send().await.map_err(|error| with_causes(&error.without_url()))
+        answer_to(request.body(body)).await
     }
+}
+
+async fn answer_to(request: RequestBuilder) -> Result<Response, String> {
+    request.send().await.map_err(|error| with_causes(&error.without_url()))
 }
 
 /// The connection is made to the very addresses that were checked, so a name cannot change in between.

@@ -2,6 +2,7 @@
 
 mod billing;
 mod campaigns;
+mod checkups;
 mod coupons;
 mod imports;
 mod installation;
@@ -17,6 +18,7 @@ use utoipa_axum::router::OpenApiRouter;
 pub fn routes() -> OpenApiRouter<Jobs> {
     campaigns::routes()
         .merge(billing::routes())
+        .merge(checkups::routes())
         .merge(coupons::routes())
         .merge(imports::routes())
         .merge(installation::routes())

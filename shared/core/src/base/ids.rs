@@ -34,7 +34,7 @@ macro_rules! ids {
     )*};
 }
 
-ids!(i64: BatchId, CampaignId, EndpointId, EntryId, JobId, KeyId, ListId);
+ids!(i64: BatchId, CampaignId, CheckupId, EndpointId, EntryId, JobId, KeyId, ListId);
 // A lot is numbered within its wallet.
 ids!(i32: LotId);
 

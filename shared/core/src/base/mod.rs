@@ -12,5 +12,6 @@ pub mod path_id;
 pub(crate) mod role;
 pub mod statistics;
 pub mod time;
+pub mod tls;
 pub mod values;
 pub mod words;

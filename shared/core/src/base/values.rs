@@ -60,19 +60,27 @@ macro_rules! text {
 
 text!(
     /// The host's id for a user: 1 to 128 bytes without control characters, kept exactly.
-    UserId, limits::ID_BYTES, &[]
+    UserId,
+    limits::ID_BYTES,
+    &[]
 );
 text!(
     /// The host's id for a payment or an order: 1 to 128 bytes without control characters.
-    Reference, limits::ID_BYTES, &[]
+    Reference,
+    limits::ID_BYTES,
+    &[]
 );
 text!(
     /// One line of up to 300 bytes.
-    Name, limits::NAME_BYTES, &[]
+    Name,
+    limits::NAME_BYTES,
+    &[]
 );
 text!(
     /// Free text of up to 4,000 bytes.
-    Note, limits::NOTE_BYTES, &['\n', '\r', '\t']
+    Note,
+    limits::NOTE_BYTES,
+    &['\n', '\r', '\t']
 );
 
 fn check_text(text: &str, max_bytes: usize, allowed_controls: &[char]) -> Result<(), Message> {

@@ -12,7 +12,7 @@ use crate::ledger_migration::jobs::{Convert, Reconcile};
 use crate::notice::{self, Notify};
 use crate::points::books;
 use crate::points::sweep::{self, Sweep};
-use crate::{Call, Db, Jobs, Result, settings, webhook};
+use crate::{Call, Db, Jobs, Result, checkup, settings, webhook};
 
 impl Jobs {
     pub fn new(db: Db, dispatch: Arc<dyn Dispatch>) -> Self {
@@ -44,6 +44,9 @@ async fn other_work(jobs: &Jobs, hint: Hint) -> Result<()> {
         Hint::Errands => connector::send_errands(jobs).await,
         Hint::NewEvents | Hint::Retry { after_seconds: 0 } => webhook::deliver(jobs).await,
         Hint::Retry { after_seconds } => webhook::pass_on_retry(jobs, after_seconds).await,
+        Hint::Probe { checkup, to, is_scheduled } => {
+            checkup::take_probe(jobs, checkup, to, is_scheduled).await
+        }
         _ => daily_run(jobs).await,
     }
 }

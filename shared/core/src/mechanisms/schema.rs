@@ -8,7 +8,7 @@ use sha2::{Digest, Sha256};
 
 use crate::db::{LockSpace, Session, Sql, sql};
 use crate::error::Refuses;
-use crate::{Call, Db, Error, Result, admin_log, search_indexes};
+use crate::{Call, Db, Error, Result, admin_log, indexes};
 
 /// Forward only. A file's position here is its version.
 const MIGRATIONS: &[&str] = &[
@@ -22,14 +22,13 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../../../../migrations/0008_ledger_migration.sql"),
     include_str!("../../../../migrations/0009_titles_currencies_and_undoing.sql"),
     include_str!("../../../../migrations/0010_one_write_path.sql"),
-    include_str!("../../../../migrations/0011_redemptions_by_user.sql"),
-    include_str!("../../../../migrations/0012_subscriptions.sql"),
-    include_str!("../../../../migrations/0013_events.sql"),
-    include_str!("../../../../migrations/0014_holds_books_and_merges.sql"),
-    include_str!("../../../../migrations/0015_lots_by_expiry.sql"),
-    include_str!("../../../../migrations/0016_erasure.sql"),
-    include_str!("../../../../migrations/0017_repeats_offers_and_holdouts.sql"),
-    include_str!("../../../../migrations/0018_staff.sql"),
+    include_str!("../../../../migrations/0011_subscriptions.sql"),
+    include_str!("../../../../migrations/0012_events.sql"),
+    include_str!("../../../../migrations/0013_holds_books_and_merges.sql"),
+    include_str!("../../../../migrations/0014_erasure.sql"),
+    include_str!("../../../../migrations/0015_repeats_offers_and_holdouts.sql"),
+    include_str!("../../../../migrations/0016_staff.sql"),
+    include_str!("../../../../migrations/0017_checkups.sql"),
 ];
 
 /// How long a migration goes on trying while other transactions hold its tables.
@@ -68,19 +67,28 @@ pub enum Zone {
 /// Applies what is missing, and returns the schema's version. A newer schema is left as it is, since a
 /// deployment that is rolled back runs the older build on it.
 pub async fn migrate(db: &Db, call: &Call, zone: Zone) -> Result<usize> {
-    let started = Instant::now();
+    let give_up_at = Instant::now() + PATIENCE;
     loop {
-        match apply_next(db, call, zone).await {
-            Ok(None) => {}
-            Ok(Some(version)) => {
-                search_indexes::build_missing(db).await;
-                return Ok(version);
+        if let Some(version) = patiently(give_up_at, || apply_next(db, call, zone)).await? {
+            if version == MIGRATIONS.len() {
+                patiently(give_up_at, || indexes::build_missing(db)).await?;
             }
-            // The requests that queued behind this try are served before the next one.
-            Err(Error::Contended(_)) if started.elapsed() < PATIENCE => {
+            return Ok(version);
+        }
+    }
+}
+
+/// Tries a step again while others hold its locks. The requests that queued behind one try are served before the next.
+async fn patiently<T, F>(give_up_at: Instant, step: impl Fn() -> F) -> Result<T>
+where
+    F: Future<Output = Result<T>>,
+{
+    loop {
+        match step().await {
+            Err(Error::Contended(_)) if Instant::now() < give_up_at => {
                 tokio::time::sleep(Duration::from_secs(2)).await;
             }
-            Err(error) => return Err(error),
+            outcome => return outcome,
         }
     }
 }

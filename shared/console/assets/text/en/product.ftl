@@ -168,6 +168,7 @@ field_key = Key
 
 action_console_sign_in = { $who } signed in.
 action_export = { $who } downloaded { $what }.
+action_checkup_start = { $who } ran a checkup of the stack.
 action_key_create = { $who } created the key { $what }.
 action_key_edit = { $who } changed the key { $what }.
 action_key_revoke = { $who } revoked the key { $what }.

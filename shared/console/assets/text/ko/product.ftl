@@ -271,6 +271,7 @@ thing_user = 사용자
 thing_campaign = 캠페인
 thing_batch = 쿠폰 묶음
 thing_gift = 지급 내역
+thing_checkup = 시스템 점검
 thing_job = 작업
 thing_order = 주문
 thing_key = 키
@@ -489,6 +490,7 @@ campaign_granting = 아직 지급 중인 캠페인입니다. 끝나기를 기다
 
 action_console_sign_in = { $who }님이 로그인했습니다.
 action_export = { $who }님이 { $what } 파일을 다운로드했습니다.
+action_checkup_start = { $who }님이 시스템 점검을 실행했습니다.
 action_key_create = { $who }님이 { $what } 키를 만들었습니다.
 action_key_edit = { $who }님이 { $what } 키를 수정했습니다.
 action_key_revoke = { $who }님이 { $what } 키를 폐기했습니다.

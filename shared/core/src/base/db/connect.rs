@@ -86,9 +86,7 @@ impl Login {
             } else {
                 self.roots.clone()
             });
-            #[expect(deprecated, reason = "aws-lc would add 35 ms to every cold start")]
-            let provider = Arc::new(rustls::crypto::ring::default_provider());
-            let config = ClientConfig::builder_with_provider(provider)
+            let config = ClientConfig::builder_with_provider(Arc::new(crate::tls::provider()))
                 .with_safe_default_protocol_versions()
                 .expect("ring supports the default TLS versions")
                 .with_root_certificates(trusted)

@@ -1,4 +1,4 @@
-//! Advisory locks, which last until their transaction ends.
+//! Advisory locks. All but one kind last until their transaction ends.
 
 use super::{Sql, sql};
 
@@ -16,6 +16,7 @@ pub(crate) enum LockSpace {
     /// Exclusive for a merge or an erasure, and shared by work that must know whose an id is until it commits.
     Identities,
     Budget,
+    Indexes,
 }
 
 impl LockSpace {
@@ -30,6 +31,11 @@ impl LockSpace {
     /// For something whose id is text. Two ids that share a hash only take turns.
     pub fn exclusive_by_name(self, name: &str) -> Sql {
         sql!("SELECT pg_advisory_xact_lock($1, hashtext($2))", self as i32, name.to_owned())
+    }
+
+    /// For work that cannot run in a transaction. Returns whether the lock was free.
+    pub fn try_for_the_session(self) -> Sql {
+        sql!("SELECT pg_try_advisory_lock($1, 0)", self as i32)
     }
 
     /// Returns whether the lock was free.

@@ -31,8 +31,9 @@ pub use self::control::PauseCause;
 pub use self::kind::KindName;
 pub(crate) use self::kind::{AnyKind, JobKind, Lockable, Spec, TimerKind, register};
 pub use self::report::{Report, report, resume};
+pub(crate) use self::timing::soonest_schedule;
 use crate::db::{Sql, sql};
-use crate::ids::JobId;
+use crate::ids::{CheckupId, JobId};
 use crate::time::Time;
 use crate::{Db, Error, Result};
 
@@ -54,10 +55,14 @@ pub enum Hint {
     NewEvents,
     /// The same, once this hint has been passed on for so much longer. A queue's own delay is short.
     Retry { after_seconds: u32 },
+    /// Record that this hint reached its worker, by a schedule or else by its queue.
+    Probe { checkup: CheckupId, to: Worker, is_scheduled: bool },
 }
 
 /// The function that a hint is for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::VariantArray)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(strum::Display, strum::VariantArray)]
+#[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub enum Worker {
     GrantProducer,
@@ -73,9 +78,9 @@ pub trait Dispatch: Send + Sync {
     /// `delay` is at most 15 minutes.
     async fn send(&self, to: Worker, hints: &[Hint], delay: Duration) -> Result<()>;
 
-    /// Runs [`Hint::Advance`] within a minute after `at`, which is a whole minute at least two
-    /// ahead. Asking twice for one job and time makes one schedule.
-    async fn schedule(&self, to: Worker, job: JobId, at: Time) -> Result<()>;
+    /// Runs the hint within a minute after `at`, which is a whole minute at least two ahead. Asking twice
+    /// for one hint and time makes one schedule.
+    async fn schedule(&self, to: Worker, hint: Hint, at: Time) -> Result<()>;
 
     /// The courier takes the messages of one lane one at a time.
     async fn send_to_courier(&self, lane: &str, message: String) -> Result<()>;

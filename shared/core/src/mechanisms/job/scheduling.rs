@@ -62,7 +62,7 @@ impl Jobs {
 
     pub(crate) async fn schedule_next_look(&self, job: &Job) -> Result<()> {
         let at = timing::early_start(job.due_at, job.now).unwrap_or(timing::next_watch(job.now));
-        self.dispatch.schedule(self.spec(job)?.producer, job.id, at).await
+        self.dispatch.schedule(self.spec(job)?.producer, Hint::Advance { job: job.id }, at).await
     }
 
     /// Sends a message to a job that is due before its schedule fires.

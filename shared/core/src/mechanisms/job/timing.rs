@@ -17,6 +17,11 @@ pub fn early_start(due: Time, now: Time) -> Option<Time> {
     Time::from_timestamp((due - LEAD).timestamp() / 60 * 60, 0).filter(|&start| start >= now + LEAD)
 }
 
+/// The first time at which a new schedule is sure to fire.
+pub fn soonest_schedule(now: Time) -> Time {
+    (now + LEAD).duration_round_up(TimeDelta::minutes(1)).unwrap_or(now + LEAD)
+}
+
 /// The watchdog's next visit.
 pub fn next_watch(now: Time) -> Time {
     (now + LEAD).duration_round_up(WATCH_EVERY).unwrap_or(now + WATCH_EVERY)

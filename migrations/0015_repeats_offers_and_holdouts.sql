@@ -50,8 +50,6 @@ FROM perks.payments JOIN perks.users ON key = user_key;
 -- The locks that requests wait for come last, in the order in which requests take them.
 LOCK TABLE perks.typed_coupons, perks.batch_terms;
 
-CREATE INDEX users_by_birthday ON perks.users (birthday) WHERE birthday IS NOT NULL;
-
 -- A repeating campaign's job waits for its next run. Each run is a campaign of its own, with a series_id.
 ALTER TABLE perks.campaigns
     ADD repeat jsonb, ADD repeat_from timestamptz, ADD series_id bigint REFERENCES perks.campaigns,
@@ -88,11 +86,6 @@ ALTER TABLE perks.coupons ADD owner_key bigint, ADD is_withdrawn boolean NOT NUL
 -- What an offer was claimed for, and the serial of a code that was the gift. A repeat is recognised by the hash,
 -- because an erasure may replace the text.
 ALTER TABLE perks.gifts ADD reference text COLLATE "C", ADD reference_hash bytea, ADD code_serial integer;
-
-DROP INDEX perks.one_redemption_per_user;
-CREATE UNIQUE INDEX one_redemption_per_reference ON perks.gifts (batch_id, serial, user_key, coalesce(reference_hash, ''))
-    WHERE batch_id IS NOT NULL;
-CREATE INDEX claims_by_reference ON perks.gifts (reference) WHERE reference IS NOT NULL;
 
 -- Everyone whom a campaign has reached, with a gift or without.
 CREATE VIEW perks.reached AS

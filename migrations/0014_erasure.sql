@@ -124,9 +124,3 @@ CREATE FUNCTION perks.without_ids(items text, of_user bigint, ids text) RETURNS 
     ) || ']'
     FROM json_array_elements(items::json) WITH ORDINALITY AS listed (item, position)
 $$;
-
--- Requests wait while these two are built, so they come last.
-CREATE INDEX admin_log_by_subject ON perks.admin_log ((coalesce(detail ->> 'user_id', subject)));
-
-CREATE INDEX replies_by_user ON perks.idempotency USING gin (perks.users_in_reply(reply) jsonb_path_ops)
-WHERE reply LIKE '%"user_id"%';
