@@ -5,8 +5,9 @@ BEGIN
 END
 $$;
 
--- Why a job paused itself, as a message's key and arguments.
-ALTER TABLE perks.jobs ADD pause_cause jsonb;
+-- Why a job paused itself, as a message's key and arguments. While a job waits for approval, `pause_beneath` keeps
+-- the reason and the cause of any other pause that it has.
+ALTER TABLE perks.jobs ADD pause_cause jsonb, ADD pause_beneath jsonb;
 
 UPDATE perks.jobs
 SET pause_cause = jsonb_build_object('key', 'ledger_importing', 'arguments', '[]'::jsonb, 'english', pause_reason)

@@ -27,6 +27,8 @@ CREATE TABLE perks.subscriptions (
     id text COLLATE "C" NOT NULL,
     product_id text,
     transaction_id text,
+    -- The id that RevenueCat has it under, which after a merge is not its user's. Null if they are known to be the same.
+    customer_id text COLLATE "C",
     PRIMARY KEY (user_key, id)
 ) WITH (fillfactor = 80);
 

@@ -52,7 +52,7 @@ async fn advance(db: &Db, local: &Local, to: Time) -> Result<()> {
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Move it to this time; with nothing to move by, it only shows the time
+    /// Move the clock to this time; without TO, --days or --months, only show the time
     #[arg(group = "move")]
     to: Option<Moment>,
     /// Move it on by this many days

@@ -63,7 +63,7 @@ enum Action {
     /// Stop a batch, or a range of its serials
     Recall {
         id: String,
-        /// Whether to take back what used codes gave, too
+        /// `unused` stops unused codes; `all` also takes back the rewards of used codes
         #[arg(long, value_parser = ["unused", "all"])]
         scope: String,
         #[arg(long)]

@@ -39,7 +39,7 @@ pub struct Args {
     /// The business time zone, such as Asia/Seoul [default: the stored one, or UTC]
     #[arg(long, value_name = "TZ", value_parser = perks_core::time::zone)]
     time_zone: Option<Tz>,
-    /// Replace the stored zone with --time-zone; days, months and bare dates then mean other instants
+    /// Replace the stored time zone with --time-zone; this changes when days and months begin
     #[arg(long, requires = "time_zone")]
     change_time_zone: bool,
     /// Stop the private database's clock at this time; `perks clock` moves it

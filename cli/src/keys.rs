@@ -40,7 +40,7 @@ enum Action {
         #[arg(value_parser = role)]
         role: Role,
     },
-    /// Replace both of a key's daily limits; with neither, it has none
+    /// Replace both of a key's daily limits; a limit that you leave out is removed
     Limit {
         name: String,
         #[command(flatten)]

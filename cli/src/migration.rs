@@ -46,7 +46,7 @@ enum Step {
     },
     /// Pause the background work
     Pause,
-    /// Go on, and take up whatever failed or has arrived since
+    /// Resume, retrying failed wallets and converting rows that have arrived since
     Resume,
     /// Check every wallet's lots against its ledger
     Reconcile,

@@ -61,7 +61,7 @@ enum Action {
     Claim {
         key: OfferKey,
         user: String,
-        /// What it is claimed for; the same reference again gives nothing more
+        /// Your id for what earned the reward, such as the invited friend; repeating it gives nothing more
         #[arg(long)]
         reference: String,
     },

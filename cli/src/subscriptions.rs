@@ -24,7 +24,7 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Action {
-    /// List those that you bill yourself, and should charge
+    /// List the subscriptions that you bill yourself and that are due to be charged
     Due {
         /// A bare date includes that day [default: now]
         #[arg(long, value_name = "TIME")]
@@ -38,7 +38,7 @@ enum Action {
     },
     /// List the deferrals that were refused or are stuck, and the webhooks that could not be understood
     Trouble,
-    /// Take the refusals and those webhooks off that list
+    /// Dismiss the refused deferrals and unreadable webhooks that `trouble` lists
     Dismiss,
 }
 

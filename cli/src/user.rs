@@ -71,7 +71,7 @@ enum Action {
         #[arg(long)]
         dry_run: bool,
     },
-    /// Take what they hold, and remove their id and all text about them, for good
+    /// Erase a user for good: they forfeit their points and free time, and their id and text about them are removed
     Erase {
         id: String,
         /// Show what they would forfeit, and change nothing

@@ -138,7 +138,7 @@ impl Dispatch for Local {
         let mut timetable = self.timetable();
         for &hint in hints {
             match timetable.stands_at {
-                // These two wait for other transactions, which end in real time.
+                // The test clock does not hold back Chunk or NewEvents hints: they wait for real transactions to end.
                 Some(now)
                     if !delay.is_zero()
                         && !matches!(hint, Hint::Chunk { .. } | Hint::NewEvents) =>

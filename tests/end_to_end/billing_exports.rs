@@ -161,16 +161,8 @@ fn a_refusal_lists_the_unknown_words_with_the_option_that_reads_them() {
 #[tokio::test]
 async fn the_console_offers_the_same_choices() {
     let world = World::new().await;
-    let session = Session::of(&world).await;
-    let token = hidden(&session.page("/console/files").await, "token");
     let upload = async |choices: &[(&str, &str)]| {
-        let form =
-            [&[("token", &*token), ("do", "upload"), ("kind", "payments")], choices].concat();
-        let (body, kind) = multipart(&form, SHOP.as_bytes());
-        let request = Request::post("/console/files")
-            .header("cookie", &session.cookie)
-            .header("content-type", kind);
-        text(&world.send(request, String::from_utf8(body).unwrap()).await.body)
+        upload(&world, &[&[("kind", "payments")], choices].concat(), SHOP).await
     };
     assert!(upload(&[]).await.contains(r#"<select name="value:status:Past due">"#));
     let choices = [
@@ -253,4 +245,64 @@ fn a_huge_cell_or_row_is_refused() {
         sheet.write(0, 0, "user_id")?.write_row(1, 0, std::iter::repeat_n(&long, 3_000))
     });
     refused("list", wide, &["line 2", "1 MB"]);
+}
+
+#[test]
+fn a_chart_on_a_tab_of_its_own_is_no_second_sheet() {
+    let (mut workbook, mut chart) = (Workbook::new(), rust_xlsxwriter::Chart::new_line());
+    workbook.add_worksheet().write_column(0, 0, ["user_id", "ann"]).unwrap();
+    chart.add_series().set_values("Sheet1!$A$2:$A$2");
+    workbook.add_chartsheet().insert_chart(0, 0, &chart).unwrap();
+    assert_eq!(column("users", workbook.save_to_buffer().unwrap(), "user_id"), json!(["ann"]));
+}
+
+#[test]
+fn a_code_that_was_used_in_a_year_of_two_digits_is_not_imported_as_unused() {
+    let (args, file) =
+        ("codes --set status=UNUSED --map used=redeemed_at", "code,redeemed_at\nAAAA,15-Mar-25\n");
+    refused(args, file, &["15-Mar-25"]);
+    assert_eq!(column(&format!("{args} --date-format %d-%b-%y"), file, "status"), json!(["USED"]));
+}
+
+async fn upload(world: &World, choices: &[(&str, &str)], content: &str) -> String {
+    let session = Session::of(world).await;
+    let token = hidden(&session.page("/console/files").await, "token");
+    let (body, kind) =
+        multipart(&[&[("token", &*token), ("do", "upload")], choices].concat(), content.as_bytes());
+    let request = Request::post("/console/files")
+        .header("cookie", &session.cookie)
+        .header("content-type", kind);
+    text(&world.send(request, String::from_utf8(body).unwrap()).await.body)
+}
+
+#[tokio::test]
+async fn the_review_keeps_every_choice_when_a_row_needs_two_and_when_another_choice_is_mistyped() {
+    let world = World::new().await;
+    let file = "id,user_id,paid_at,status\np1,ann,2026-05-01,fine\np2,,2026-05-01,fine\np3,total,2026-05-01,odd\n";
+    for zone in ["", "Seoul"] {
+        let values = ["value:status:fine", "value:user_id:", "value:status:odd"];
+        let choices = [("kind", "payments"), ("look", "1"), ("time_zone", zone)];
+        let choices =
+            Vec::from_iter(values.into_iter().zip(["PAID", "skip", "skip"]).chain(choices));
+        let page = upload(&world, &choices, file).await;
+        assert_eq!(page.contains("ready to load"), zone.is_empty());
+        assert_eq!(
+            values.map(|name| page.matches(&format!(r#"<select name="{name}">"#)).count()),
+            [1; 3]
+        );
+    }
+}
+
+#[tokio::test]
+async fn an_upload_that_is_refused_partway_says_how_much_was_loaded() {
+    let world = World::new().await;
+    let mut file = "id,user_id,paid_until,renews,billed_by\n".to_owned();
+    (0..=10_000).for_each(|n| writeln!(file, "sub_{n},u{n},2030-01-01,true,stripe").unwrap());
+    let taken = json!({ "id": "sub_10000", "user_id": "other", "paid_until": "2030-01-01", "billed_by": "stripe" });
+    world.post("/v1/admin/imports/subscriptions", json!({ "rows": [taken] })).await.ok();
+    let page = upload(&world, &[("kind", "subscriptions")], &file).await;
+    assert!(
+        page.contains("the first 10,000 rows were loaded, and then: the subscription sub_10000"),
+        "{page}"
+    );
 }

@@ -93,7 +93,7 @@ fn commits(sent: &[u8]) -> bool {
 }
 
 fn take_one(counter: &AtomicU32) -> bool {
-    counter.fetch_update(SeqCst, SeqCst, |count| count.checked_sub(1)).is_ok()
+    counter.try_update(SeqCst, SeqCst, |count| count.checked_sub(1)).is_ok()
 }
 
 async fn relay(

@@ -36,11 +36,11 @@ enum Action {
     /// Show one campaign
     Show {
         id: String,
-        /// Follow it until it ends or needs somebody
+        /// Show progress until the campaign ends, pauses or has failures to deal with
         #[arg(long)]
         watch: bool,
     },
-    /// Count who would get it, and change nothing
+    /// Count the users who would get the reward, without creating a campaign
     Preview(Plan),
     /// Register a campaign
     Create {
@@ -71,18 +71,18 @@ enum Action {
     },
     /// List the runs of a repeating campaign, newest first
     Runs { id: String },
-    /// Show what it cost and, if it has a holdout, what it changed
+    /// Show a campaign's cost and, if it has a holdout group, its effect on payments
     Results {
         id: String,
-        /// Count the payments of so many days from each gift [default: 30]
+        /// Count payments made within this many days after each gift [default: 30]
         #[arg(long)]
         days: Option<u32>,
     },
-    /// List the uploaded lists; `perks export list` gives one's users
+    /// List the uploaded user lists; `perks export list ID` prints a list's members
     Lists,
-    /// Change its budget; without one it has no limit
+    /// Set a campaign's budget; omit BUDGET to remove the limit
     Budget { id: String, budget: Option<i64> },
-    /// Change the title that its recipients see; without one they see no name
+    /// Set the title that recipients see; omit TITLE to remove it
     Title { id: String, title: Option<String> },
     /// Show one user's grant, or why they have none
     Why { id: String, user: String },
@@ -103,7 +103,7 @@ enum Action {
         id: String,
         #[arg(long)]
         reason: String,
-        /// Only from those on this list, and without stopping the campaign
+        /// Take rewards back only from the users on this list; the campaign keeps running
         #[arg(long, value_name = "ID")]
         list: Option<String>,
         /// Count, and change nothing

@@ -27,7 +27,7 @@ use crate::{printable, progress};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Kind {
-    /// user_id, and any of paid_until, organization, closed, label, as_of
+    /// Columns: user_id; optional: paid_until, organization, closed, label, birthday, as_of
     Users,
     /// id, user_id, paid_at, status, and any of amount, currency, as_of
     Payments,

@@ -19,22 +19,22 @@ pub struct FileOptions {
     /// Read a cell as another value, such as status:succeeded=PAID; the value skip leaves the row out
     #[arg(long = "value", value_name = "FIELD:CELL=VALUE")]
     values: Vec<Translation>,
-    /// Of a CSV file that is not UTF-8, such as cp949
+    /// The encoding of a CSV file that is not UTF-8, such as cp949
     #[arg(long)]
     encoding: Option<String>,
-    /// Of dates that do not start with the year, such as %d/%m/%Y
+    /// The format of dates that do not start with the year, such as %d/%m/%Y
     #[arg(long, value_name = "FORMAT")]
     date_format: Option<String>,
-    /// Of the file's times, where they and their heading name none [default: the business time zone]
+    /// The time zone to use when neither a cell nor its heading names one [default: the business time zone]
     #[arg(long, value_name = "TZ", value_parser = perks_core::time::zone)]
     time_zone: Option<Tz>,
-    /// Of payments that name none, such as USD
+    /// The currency for payments that have none in the file, such as USD
     #[arg(long, value_name = "CODE")]
     currency: Option<Currency>,
     /// Whether 48 beside USD is 48 dollars (major) or 48 cents (minor)
     #[arg(long, value_parser = PossibleValuesParser::new(["major", "minor"]).try_map(|word| word.parse::<Amounts>()))]
     amounts: Option<Amounts>,
-    /// Of a workbook with several
+    /// The sheet to read, if several sheets have data
     #[arg(long, value_name = "NAME")]
     sheet: Option<String>,
     /// What to do with a workbook's hidden or filtered rows

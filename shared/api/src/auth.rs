@@ -25,7 +25,7 @@ pub trait Caller: FromRequestParts<(), Rejection = Problem> + Send {
 
     fn call(&self) -> Call {
         let by_staff = matches!(self.key_scope(), KeyScope::Role(role) if role != Role::Service);
-        // A key is remembered for some seconds, which is too long for a limit that was just put on a person.
+        // API keys are cached for a few seconds. Always look up a staff key's limits, so a new one applies at once.
         Call { by_staff, may_have_limits: by_staff || self.has_limits(), ..Call::by(self.actor()) }
     }
 }

@@ -16,7 +16,7 @@ pub fn routes() -> OpenApiRouter<Jobs> {
     OpenApiRouter::new().routes(routes!(claim_offer))
 }
 
-/// Give a user an offer's reward. The same reference again is answered as that success.
+/// Give a user an offer's reward. A repeat with the same `reference` returns the first result and gives nothing more.
 #[utoipa::path(
     post, path = "/v1/users/{id}/offers/{key}/claim",
     request_body = ClaimIn, responses((status = OK, body = Redeemed)),

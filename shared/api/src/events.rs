@@ -18,7 +18,7 @@ pub fn routes() -> OpenApiRouter<Db> {
 
 /// Read events, oldest first.
 ///
-/// With no cursor it starts at the oldest event that is kept, and with the cursor `now` after the latest.
+/// Without a cursor, reading starts at the oldest stored event. Pass `cursor=now` to get only future events.
 #[utoipa::path(
     get, path = "/v1/events",
     params(Filter, Paging), responses((status = OK, body = EventFeed)),

@@ -21,7 +21,7 @@ pub const NOT_IN_A_PATH: &AsciiSet = &CONTROLS
 
 const NOT_IN_A_SEGMENT: &AsciiSet = &NOT_IN_A_PATH.add(b'%').add(b'/');
 
-/// Checks the escapes in a path, and turns each marked id into the escaped one that it stands for.
+/// Refuses ambiguous percent-escapes in a path, and rewrites each `b64~` segment as the percent-encoded id.
 pub fn resolve(uri: &mut Uri) -> Result<()> {
     if !uri.path().contains(['%', '~']) {
         return Ok(());

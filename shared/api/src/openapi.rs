@@ -10,13 +10,14 @@ use utoipa::{IntoParams, OpenApi, PartialSchema};
 use crate::extract::IdempotencyKey;
 use crate::problem::Problem;
 
-/// A provider proves itself in its own way, and gives each webhook an id.
+/// Provider webhooks take no API key or idempotency key: each provider authenticates them and gives each an id.
 const HOOKS: &str = "/v1/hooks/";
 
-/// A route's group is that of the first of these that its path has.
-const TAGS: [(&str, &str); 17] = [
+/// Path fragments and their OpenAPI tags. A route gets the tag of the first fragment that its path contains.
+const TAGS: [(&str, &str); 19] = [
     ("/me/", "app"),
     ("/coupon", "coupons"),
+    ("/offers", "offers"),
     ("/points", "points"),
     ("/campaigns", "campaigns"),
     ("/lists", "campaigns"),
@@ -31,6 +32,7 @@ const TAGS: [(&str, &str); 17] = [
     ("/notices", "events"),
     ("/admin/users", "users"),
     ("/gifts", "users"),
+    ("/admin/search", "users"),
     ("/admin", "installation"),
 ];
 
@@ -47,12 +49,7 @@ struct Base;
 pub fn document() -> utoipa::openapi::OpenApi {
     let mut document = Base::openapi()
         .merge_from(crate::app_routes().into_openapi())
-        .merge_from(
-            crate::hooks::routes()
-                .merge(crate::leaving::routes())
-                .merge(crate::claims::routes())
-                .into_openapi(),
-        )
+        .merge_from(crate::app_routes_that_start_work().into_openapi())
         .merge_from(crate::redeem::routes().into_openapi())
         .merge_from(crate::admin::routes().into_openapi());
     let bearer = || SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));

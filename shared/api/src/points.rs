@@ -69,7 +69,7 @@ async fn list_entries(
     Ok(reads::ledger(&db, &id, &paging).await?.into())
 }
 
-/// Add points, now or later. They repay any debt first.
+/// Add points, either spendable at once or pending until later. New points first repay any debt that the user has.
 #[utoipa::path(
     post, path = "/v1/users/{id}/points/earn",
     params(IdempotencyKey), request_body = EarnIn, responses((status = OK, body = PointsHeld)),
@@ -121,7 +121,7 @@ async fn capture_points(
     Ok(holding::capture(&db, &post.call, &id, &post.body).await?.into())
 }
 
-/// Give back an order's hold.
+/// Release an order's hold, returning its points to the user's balance.
 #[utoipa::path(
     post, path = "/v1/users/{id}/points/release",
     request_body = ReleaseIn, responses((status = OK, body = PointsHeld)),
@@ -157,7 +157,7 @@ async fn list_set_aside(
     Ok(reads::set_aside(&db, &id).await?.into())
 }
 
-/// Give back what an order spent, with the expiry that it had.
+/// Refund the points that an order spent. They keep their original expiry dates.
 #[utoipa::path(
     post, path = "/v1/users/{id}/points/refund",
     params(IdempotencyKey), request_body = RefundIn, responses((status = OK, body = Refund)),

@@ -15,7 +15,7 @@ pub fn routes() -> OpenApiRouter<Jobs> {
     OpenApiRouter::new().routes(routes!(redeem_code)).routes(routes!(redeem_my_code))
 }
 
-/// Redeem a code for a user. A repeat of their own success is answered as that success.
+/// Redeem a code for a user. If that user has already redeemed the code, this succeeds and gives nothing more.
 #[utoipa::path(
     post, path = "/v1/users/{id}/coupons/redeem",
     request_body = CodeIn, responses((status = OK, body = Redeemed)),

@@ -68,7 +68,7 @@ async fn list_due(
     Ok(subscription::due(&db, &query, &paging).await?.into())
 }
 
-/// Set free time aside to move a provider's next charge. While one is pending, this returns that one.
+/// Reserve free time to postpone a provider's next charge. If a deferral is already pending, it is returned instead.
 #[utoipa::path(
     post, path = "/v1/users/{id}/subscriptions/{sub}/deferrals",
     request_body = DeferralIn, responses((status = OK, body = Deferral)),
@@ -81,7 +81,7 @@ async fn create_deferral(
     Ok(subscription::defer(&db, &post.call, &user, &id, &post.body).await?.into())
 }
 
-/// Say that the provider has moved the charge.
+/// Confirm a deferral, once the provider has postponed the charge.
 #[utoipa::path(post, path = "/v1/deferrals/{id}/confirm", responses((status = OK, body = Deferral)))]
 async fn confirm_deferral(
     State(db): State<Db>,
@@ -91,7 +91,7 @@ async fn confirm_deferral(
     Ok(subscription::confirm(&db, &post.call, id).await?.into())
 }
 
-/// Say that the charge has not moved. The time goes back to the queue.
+/// Cancel a deferral whose charge was not postponed. The user gets the reserved free time back.
 #[utoipa::path(post, path = "/v1/deferrals/{id}/cancel", responses((status = OK, body = Deferral)))]
 async fn cancel_deferral(
     State(db): State<Db>,

@@ -98,7 +98,8 @@ impl Dispatch for AwsDispatch {
         let created = client
             .create_schedule()
             .group_name(&addresses.schedule_group)
-            // A name for each firing: a repeat is a conflict, and no update can race the deletion.
+            // Each firing time gets its own name. Creating it twice is then a harmless conflict, and Perks never
+            // updates a schedule that Scheduler may be deleting after it has fired.
             .name(format!("{name}-{}", at.format("%Y%m%dT%H%M")))
             .schedule_expression(at.format("at(%Y-%m-%dT%H:%M:%S)").to_string())
             .schedule_expression_timezone("UTC")

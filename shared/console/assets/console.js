@@ -36,16 +36,21 @@ function refresh(place) {
 }
 
 let uploadsSent = 0;
+let isLoading = false;
 
 // A browser forgets a chosen file when it leaves the page. So a form with a file is sent from here, and
 // stays, with a fresh review of its file, until it has gone through.
 async function upload(form, isALook) {
+  // A later request's reply would replace the news that the file was loaded.
+  if (isLoading) return;
+  isLoading = !isALook;
   const [body, turn] = [new FormData(form), ++uploadsSent];
   if (isALook) body.set("look", "1");
   form.ariaBusy = true;
   const reply = await fetch(location.href, { method: "POST", body }).catch(() => null);
-  const page = new DOMParser().parseFromString((await reply?.text()) ?? "", "text/html");
+  const page = new DOMParser().parseFromString((await reply?.text().catch(() => "")) ?? "", "text/html");
   if (turn !== uploadsSent) return;
+  isLoading = false;
   form.ariaBusy = false;
   if (reply?.redirected) return location.assign(reply.url);
   if (reply?.ok && !isALook) {

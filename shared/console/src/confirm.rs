@@ -26,7 +26,7 @@ impl Visit {
             && !self.fields.is_ticked(CONFIRMED)
     }
 
-    /// Its button sends the same form again.
+    /// A confirmation page. Its button posts the original form again, marked as confirmed.
     pub fn confirmation(
         &self,
         button: Text,
@@ -45,7 +45,7 @@ impl Visit {
         self.page(text::CHECK_AND_CONFIRM, page).into_response()
     }
 
-    /// The confirmation of a reward that can be given `times` over, or without end, if it needs one.
+    /// A confirmation page if the reward, given `times` times, is large. `None` for `times` means no limit.
     pub async fn confirm_giving(
         &self,
         button: Text,

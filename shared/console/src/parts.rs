@@ -59,7 +59,7 @@ impl Visit {
         }
     }
 
-    /// Nothing for none, which [`Self::facts`] leaves out.
+    /// The translated text, or empty markup for `None`. [`Self::facts`] omits rows whose value is empty.
     pub fn if_any(&self, text: Option<impl Keyed>) -> Markup {
         html! { @if let Some(text) = text { (self.t(text)) } }
     }

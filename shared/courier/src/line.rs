@@ -35,7 +35,7 @@ impl<'a> Line<'a> {
         Self { http, provider, key: key.trim(), free_at: Mutex::new(Instant::now()) }
     }
 
-    /// What the provider asked for, and has not had yet.
+    /// How many seconds remain of a wait that the provider asked for, or 0 if there is none.
     pub fn seconds_to_wait(&self) -> u32 {
         let wait = self.free_at().saturating_duration_since(Instant::now());
         if wait > self.gap() { wait.as_secs_f64().ceil() as u32 } else { 0 }

@@ -51,7 +51,7 @@ fn product(errand: &Errand) -> &str {
 
 pub(crate) async fn read(line: &Line<'_>, errand: &Errand) -> Result<Reading, Answer> {
     let Reply { subscriber: Subscriber { subscriptions } } =
-        line.get(&["subscribers", &errand.user_id]).await?;
+        line.get(&["subscribers", &errand.customer_id]).await?;
     let found = errand
         .product_id
         .as_deref()
@@ -104,7 +104,7 @@ pub(crate) async fn move_charge(
     } else {
         (product(errand), "defer", json!({ "expiry_time_ms": errand.to.timestamp_millis() }))
     };
-    line.post(&["subscribers", &errand.user_id, "subscriptions", id, action], |request| {
+    line.post(&["subscribers", &errand.customer_id, "subscriptions", id, action], |request| {
         request.json(&body)
     })
     .await

@@ -42,10 +42,8 @@ pub fn first_rows<R: Row>(
     let cells =
         |line: &StringRecord| Vec::from_iter(line.iter().map(|cell| cell.trim().to_owned()));
     let headings = cells(&lines[header]);
-    let named = R::FIELDS
-        .iter()
-        .map(|field| headings.iter().find(|heading| field.is_named_by(heading)).cloned())
-        .collect();
+    let named =
+        R::FIELDS.iter().map(|field| field.heading_in(&lines[header]).map(String::from)).collect();
     Ok(FirstRows {
         rows: lines[header + 1..].iter().take(ROWS_SHOWN).map(cells).collect(),
         headings,

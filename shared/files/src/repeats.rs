@@ -14,7 +14,7 @@ const BUCKETS: usize = 64;
 /// A bucket stays in memory up to this size, so a small file needs no disk.
 const BYTES_IN_MEMORY: usize = 32 * 1024;
 
-/// What makes a row stand over another that has its id, whatever their order in the file.
+/// How to decide between two rows with the same id, regardless of their order in the file.
 #[derive(Clone, Copy, strum::FromRepr)]
 pub enum Precedence {
     None,
@@ -24,7 +24,7 @@ pub enum Precedence {
 }
 
 impl Precedence {
-    /// The kinds of row that one of this kind must not differ from.
+    /// A row with this precedence conflicts with a differing row that has the same id and one of these precedences.
     fn rivals(self) -> &'static [Self] {
         match self {
             Self::None => &[Self::None, Self::ByTime],

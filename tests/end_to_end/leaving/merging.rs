@@ -267,3 +267,12 @@ async fn a_revocation_that_waited_for_a_second_merge_follows_it() {
     assert_eq!([&merged.ok()["balance"], &revoked.ok()["revoked"]["removed_points"]], [30, 30]);
     assert_eq!(world.wallet("c").await, (0, 0));
 }
+
+#[tokio::test]
+async fn a_payment_that_is_imported_again_under_a_merged_id_is_unchanged() {
+    let world = World::new().await;
+    let rows = json!({ "rows": [{ "id": "p", "user_id": "zoe", "paid_at": "2026-05-01", "status": "PAID" }] });
+    assert_eq!(world.post("/v1/admin/imports/payments", rows.clone()).await.ok()["changed"], 1);
+    world.merge("zoe", "ann").await.ok();
+    assert_eq!(world.post("/v1/admin/imports/payments", rows).await.ok()["changed"], 0);
+}

@@ -127,3 +127,16 @@ async fn a_batch_for_new_users_refuses_whoever_has_ever_paid() {
     world.redeem("stranger", "WELCOME").await.ok();
     assert_eq!(world.wallet("stranger").await, (5, 0));
 }
+
+#[tokio::test]
+async fn a_chunk_with_no_recipients_draws_no_code_and_does_not_pause() {
+    let world = World::new().await;
+    world.payers(9).await;
+    world.post(BATCHES, batch(json!({ "count": 0, "length": 4 }))).await.ok();
+    give_codes(&world).await;
+    world.execute("UPDATE perks.users SET closed = true").await;
+    assert_eq!(
+        world.progress(&give_codes(&world).await).await,
+        ("COMPLETED".into(), [0, 0, 0, 9, 0])
+    );
+}

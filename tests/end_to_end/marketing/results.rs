@@ -179,3 +179,22 @@ async fn results_and_a_dry_run_come_in_pieces_and_show_no_figure_until_the_last(
         in_pieces(&|cursor| ("POST", format!("{campaign}/revoke?cursor={cursor}"))).await;
     assert_eq!((&dry_run["cost"], pieces), (&whole["cost"], 2));
 }
+
+#[tokio::test]
+async fn two_users_who_were_merged_count_as_one_payer() {
+    let world = World::new().await;
+    world.payers(40).await;
+    let campaign = world.campaign(json!({ "holdout_percent": 50 })).await;
+    world.drain().await;
+    let treated = world.with_status(&campaign, "COMPLETED").await;
+    world.merge(&treated[0], &treated[1]).await.ok();
+    world.merge(&treated[2], "newcomer").await.ok();
+    world.set_time("2027-01-03").await;
+    world.pay(&treated[1], "2027-01-02", 10).await;
+    let lift = world.get(&format!("{campaign}/results")).await.ok()["lift"].take();
+    let people = treated.len() - 1;
+    assert_eq!(
+        [&lift["treated_users"], &lift["paid_rate"]["treated"]],
+        [&json!(people), &json!(1.0 / people as f64)]
+    );
+}

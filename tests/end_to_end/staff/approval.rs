@@ -28,7 +28,6 @@ async fn an_author_cannot_approve_and_an_edit_needs_approval_again() {
     let campaign = author.campaign(json!({ "scheduled_at": "2027-01-05" })).await;
     assert_eq!(author.get(&campaign).await.ok()["could_give"], 120);
     author.act(&campaign, "approve").await.refused(403, "own_approval");
-    author.act(&campaign, "pause").await.ok();
     author.act(&campaign, "resume").await.refused(409, "awaiting_approval");
     let seen = second.act(&campaign, "approve").await.ok();
     assert_eq!(seen["status"], "RESERVED");
@@ -155,4 +154,62 @@ async fn a_repeat_that_is_approved_a_week_late_makes_only_its_latest_run() {
         author.get(&runs[0]).await.ok()["approval"],
         author.get(&daily).await.ok()["approval"]
     );
+}
+
+#[tokio::test]
+async fn an_approval_lifts_no_other_pause() {
+    let (author, second) = two_keys().await;
+    let too_many = author.campaign(json!({ "max_targets": 2, "budget": 60 })).await;
+    let later = || author.campaign(json!({ "scheduled_at": "2027-01-05" }));
+    let (paused_meanwhile, paused_before) = (later().await, later().await);
+    author.drain().await;
+    let over_max_targets = author.get(&too_many).await.ok()["pause_reason"].take();
+    assert_eq!(
+        author.put(&too_many, json!({ "budget": 9_000 })).await.ok()["status"],
+        "AWAITING_APPROVAL"
+    );
+    second.act(&paused_before, "approve").await.ok();
+    for campaign in [&paused_meanwhile, &paused_before] {
+        author.act(campaign, "pause").await.ok();
+    }
+    author.put(&paused_before, json!({ "reward": { "days": 31 } })).await.ok();
+
+    let mut reasons = Vec::new();
+    for campaign in [&too_many, &paused_meanwhile, &paused_before] {
+        reasons.push(second.act(campaign, "approve").await.ok()["pause_reason"].take());
+    }
+    assert_eq!(reasons, [over_max_targets, Value::Null, Value::Null]);
+    author.jump_to("2027-01-06").await;
+    assert_eq!(author.count(GIFTS).await, 0);
+    for campaign in [&too_many, &paused_meanwhile, &paused_before] {
+        author.act(campaign, "resume").await.ok();
+    }
+    author.settle().await;
+    assert_eq!(author.count(GIFTS).await, 12);
+}
+
+#[tokio::test]
+async fn resuming_a_campaigns_job_gets_round_neither_its_approval_nor_its_pause() {
+    let (author, second) = two_keys().await;
+    let daily =
+        author.campaign(json!({ "reward": { "points": 1 }, "repeat": { "every": "day" } })).await;
+    author.act("/v1/admin/jobs/1", "resume").await.refused(409, "awaiting_approval");
+    second.act(&daily, "approve").await.ok();
+    author.act(&daily, "pause").await.ok();
+    author.act("/v1/admin/jobs/1", "resume").await.refused(409, "job_repeats");
+}
+
+#[tokio::test]
+async fn a_batch_that_waits_is_listed_unless_all_of_it_is_recalled() {
+    let (author, _) = two_keys().await;
+    author.codes(json!({ "reward": { "days": 50 } })).await;
+    for (last, listed) in [(1, 1), (3, 0)] {
+        let recall =
+            json!({ "scope": "unused", "serials": { "from": 1, "to": last }, "reason": "r" });
+        author.post(&format!("{BATCHES}/1/revoke"), recall).await.ok();
+        assert_eq!(
+            perks_core::coupon::approval::awaited(&author.jobs.db).await.unwrap().len(),
+            listed
+        );
+    }
 }

@@ -3,14 +3,14 @@
 use perks_tests::world::{World, field, race};
 use serde_json::{Value, json};
 
+use crate::console::{Session, assert_says};
+
 /// The actions since the log had so many entries, oldest first.
 async fn logged_since(world: &World, entries: i64) -> Value {
     let mut log = world.all("/v1/admin/log", 1_000).await;
     log.reverse();
     field(&log[entries as usize..], "action")
 }
-
-use crate::console::Session;
 
 const LOGGED: &str = "SELECT count(*) FROM perks.admin_log";
 
@@ -102,4 +102,45 @@ async fn a_keys_look_ups_are_logged_and_its_misses_are_limited() {
     assert_eq!(logged_since(&world, before).await, json!(vec!["code.lookup"; 32]));
     let log = world.get("/v1/admin/log").await.ok().to_string();
     assert!(!log.contains(&live) && !log.contains("GUESS"));
+}
+
+#[tokio::test]
+async fn the_log_finds_a_users_revoked_gifts_and_shows_what_a_change_removed() {
+    let world = World::new().await;
+    world.user("ann", json!({ "paid_until": null, "closed": false })).await;
+    world.revoke_gift(&world.give("ann", json!({ "days": 3 })).await).await;
+    world.pay("ann", "2026-05-01", 999).await;
+    world.redeem("bob", &world.codes(json!({ "valid_until": "2027-03-31" })).await[0]).await.ok();
+    let actions = async |filter: &str| {
+        field(&world.all(&format!("/v1/admin/log?{filter}"), 9).await, "action")
+    };
+    assert_eq!(
+        actions("subject=ann").await,
+        json!(["payment.update", "gift.revoke", "gift.give", "user.update"])
+    );
+    assert_eq!(actions("action=batch.,coupon.").await, json!(["coupon.redeem", "batch.create"]));
+    assert_says(
+        &Session::of(&world).await.page("/console/log").await,
+        &[
+            "Paid until: None",
+            "Closed: No",
+            "Amount, in minor units: 999",
+            "User: ann",
+            "Last day: 2027-03-31",
+            "Batch: 1",
+        ],
+    );
+}
+
+#[tokio::test]
+async fn a_form_with_an_unknown_name_changes_nothing() {
+    let world = World::new().await;
+    world.with_role("viewer").await;
+    world.post("/v1/admin/webhooks", json!({ "url": "http://127.0.0.1:9" })).await.ok();
+    let (session, before) = (Session::of(&world).await, world.count(LOGGED).await);
+    for page in ["/console/settings/keys", "/console/settings/webhooks/1", "/console/billing"] {
+        session.page(page).await;
+        assert_eq!(session.post(page, "do=other&key_id=2&role=viewer").await.status, 404, "{page}");
+    }
+    assert_eq!(logged_since(&world, before).await, json!([]));
 }

@@ -236,3 +236,20 @@ async fn a_key_that_may_not_write_costs_no_deferral_once_it_is_mended() {
     billing.live_until("2027-01-30").await;
     assert_eq!(statuses(&billing).await, json!(["confirmed"]));
 }
+
+#[tokio::test]
+async fn a_key_named_schedule_holds_up_no_deferral_and_a_report_may_come_again_after_an_erasure() {
+    let billing = Billing::of_ann(Store::Stripe).await;
+    let namesake =
+        json!({ "name": "schedule", "role": "support", "limits": { "days_per_day": 1 } });
+    billing.post("/v1/admin/keys", namesake).await.ok();
+    billing.go_to(seoul("2027-01-30")).await;
+    billing.give("ann", json!({ "days": 7 })).await;
+    let report = billing.carry_out(&billing.next_round().await.unwrap()).await;
+    connector::take_report(&billing.jobs, &report).await.unwrap();
+
+    let id = billing.providers.state().of("ann").id.clone();
+    billing.subscribe("ann", &id, json!({ "paid_until": "2027-01-29", "renews": false })).await;
+    billing.erase("ann").await.ok();
+    connector::take_report(&billing.jobs, &report).await.unwrap();
+}

@@ -368,3 +368,54 @@ async fn what_cannot_be_understood_is_kept_with_its_reason_until_it_can() {
     assert_eq!(billing.hook(Store::Apple, &broken).await.ok()["outcome"], "applied");
     assert_eq!(billing.post("/v1/admin/billing/dismiss", json!({})).await.ok()["kept_webhooks"], 5);
 }
+
+#[tokio::test]
+async fn a_renewal_under_an_anonymous_id_is_a_payment_of_the_subscriptions_holder() {
+    let billing = Billing::new().await;
+    billing.hook(Store::Apple, &store_event(json!({}))).await.ok();
+    let renewal =
+        json!({ "type": "RENEWAL", "app_user_id": "$RCAnonymousID:1", "transaction_id": "t2" });
+    billing.hook(Store::Apple, &store_event(renewal)).await.ok();
+    assert_eq!(
+        field(&billing.all("/v1/admin/users/ann/payments", 9).await, "id"),
+        json!(["t2", "t1"])
+    );
+    assert_eq!(billing.count("SELECT count(*) FROM perks.users").await, 1);
+}
+
+#[tokio::test]
+async fn a_dismissed_webhook_that_fails_again_is_listed_again() {
+    let (billing, unknown) = (Billing::new().await, store_event(json!({ "type": "NEW_KIND" })));
+    for _ in 0..2 {
+        billing.hook(Store::Apple, &unknown).await.ok();
+        assert_eq!(billing.get("/v1/admin/billing/trouble").await.ok()["kept_webhooks"], 1);
+        billing.post("/v1/admin/billing/dismiss", json!({})).await.ok();
+    }
+}
+
+#[tokio::test]
+async fn after_a_merge_the_courier_asks_for_the_id_that_revenuecat_has_the_subscription_under() {
+    let bought = store_event(json!({ "store": "PLAY_STORE" }));
+    let transfer = store_event(json!({
+        "type": "TRANSFER", "store": "PLAY_STORE", "transferred_from": ["ann"], "transferred_to": ["member"],
+        "event_timestamp_ms": seconds("2027-01-02") * 1_000,
+    }));
+    for (before, after, customer) in [
+        (Some(&bought), None, "ann"),
+        (None, Some(&bought), "ann"),
+        (Some(&bought), Some(&transfer), "member"),
+    ] {
+        let billing = Billing::new().await;
+        billing.set_time("2027-01-30").await;
+        billing.user("ann", json!({})).await;
+        if let Some(event) = before {
+            billing.hook(Store::Google, event).await.ok();
+        }
+        billing.merge("ann", "member").await.ok();
+        if let Some(event) = after {
+            billing.hook(Store::Google, event).await.ok();
+        }
+        billing.give("member", json!({ "days": 7 })).await;
+        assert_eq!(&*billing.next_round().await.unwrap().errands[0].1.customer_id, customer);
+    }
+}

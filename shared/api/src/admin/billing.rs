@@ -83,7 +83,7 @@ async fn list_kept_webhooks(
     Ok(trouble::webhooks(&jobs.db, &paging).await?.into())
 }
 
-/// Take the refused deferrals and the kept webhooks off the list.
+/// Dismiss refused deferrals and unreadable provider webhooks, so that they no longer count as needing attention.
 #[utoipa::path(post, path = "/v1/admin/billing/dismiss", responses((status = OK, body = BillingTrouble)))]
 async fn dismiss_trouble(
     State(jobs): State<Jobs>,

@@ -89,7 +89,7 @@ async fn get_campaign(
     Ok(campaign::get(&jobs.db, id).await?.into())
 }
 
-/// Edit a campaign that has not started, the coming runs of one that repeats, or the title and budget of any.
+/// Edit a campaign. Once it has started, only the title and budget can change, or a repeating campaign's future runs.
 #[utoipa::path(
     put, path = "/v1/admin/campaigns/{id}",
     request_body = CampaignEdit, responses((status = OK, body = Campaign)),
@@ -129,7 +129,7 @@ async fn list_runs(
     Ok(campaign::runs(&jobs.db, id, &paging).await?.into())
 }
 
-/// Get what a campaign cost and, if it has a holdout, what it changed.
+/// Get a campaign's cost. If it has a holdout group, also get its effect on payments.
 #[utoipa::path(
     get, path = "/v1/admin/campaigns/{id}/results",
     params(Horizon, InPieces), responses((status = OK, body = Results)),
@@ -248,7 +248,7 @@ async fn dismiss_campaign(
     Ok(campaign::act(&jobs, &post.call, id, Action::Dismiss).await?.into())
 }
 
-/// Cancel a campaign and take back whatever is unused of it, or take that back only from those on a list.
+/// Cancel a campaign and take back its unused rewards. With `list_id`, only take them back from that list's users.
 #[utoipa::path(
     post, path = "/v1/admin/campaigns/{id}/revoke",
     params(InPieces), request_body = RevokeIn, responses((status = OK, body = Revoked)),

@@ -111,7 +111,7 @@ async fn approve_batch(
     Ok(approval::approve(&jobs.db, &post.call, id, post.body).await?.into())
 }
 
-/// List a batch's codes. A viewer sees only those that are used up.
+/// List a batch's codes. For `viewer` and `support` keys, the code itself is hidden unless it is used up.
 #[utoipa::path(
     get, path = "/v1/admin/coupon-batches/{id}/codes",
     params(Paging), responses((status = OK, body = Page<Coupon>)),
@@ -164,7 +164,7 @@ async fn revoke_batch(
     Ok(recall::recall_batch(&jobs, &post.call, id, &post.body).await?.into())
 }
 
-/// Look up a code, with who used it and when. It is logged, and a key's misses are limited.
+/// Look up a code, with who used it and when. Lookups are logged, and each API key is limited in how many may fail.
 #[utoipa::path(
     post, path = "/v1/admin/coupons/lookup",
     request_body = CodeIn, responses((status = OK, body = CouponDetail)),

@@ -121,7 +121,7 @@ async fn list_log_in_period(
     Ok(admin_log::in_period(&jobs.db, period, zone, &paging).await?.into())
 }
 
-/// Check the invariants, at most one to a page. A page is empty while a long check goes on.
+/// Run the audit. Each page reports at most one invariant; keep following `next_cursor`, even after an empty page.
 #[utoipa::path(
     get, path = "/v1/admin/audit",
     params(Paging), responses((status = OK, body = Page<Finding>)),

@@ -50,7 +50,7 @@ async fn list_troubled_wallets(
     Ok(ledger_migration::troubled(&jobs.db, filter.trouble, &paging).await?.into())
 }
 
-/// Import rows of the old ledger. A row that is stored with other content refuses the piece.
+/// Import rows of the old ledger. If a row's id is already stored with different values, the whole request is refused.
 #[utoipa::path(
     post, path = "/v1/admin/imports/ledger",
     request_body = Piece<LedgerRow>, responses((status = OK, body = Imported)),
@@ -92,7 +92,7 @@ async fn convert_migration(
     Ok(ledger_migration::take(&jobs, &post.call, Step::Convert(post.body)).await?.into())
 }
 
-/// Pause the background work. A live write still converts its own wallet.
+/// Pause the background job. A wallet is still converted when a request changes that user's points.
 #[utoipa::path(
     post, path = "/v1/admin/ledger-migration/pause",
     responses((status = OK, body = Status)),
@@ -101,7 +101,7 @@ async fn pause_migration(State(jobs): State<Jobs>, post: Command<Operator>) -> R
     Ok(ledger_migration::take(&jobs, &post.call, Step::Pause).await?.into())
 }
 
-/// Go on after a pause, and take up whatever failed or has arrived since.
+/// Resume the migration, retrying failed wallets and converting rows that have arrived since.
 #[utoipa::path(
     post, path = "/v1/admin/ledger-migration/resume",
     responses((status = OK, body = Status)),

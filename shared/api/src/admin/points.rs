@@ -144,7 +144,7 @@ async fn get_outstanding(
     Ok(outstanding::read(&jobs.db, &pieces).await?.into())
 }
 
-/// Get the statement for a period, by source and by month. One that has not ended is reported up to now.
+/// Get the points statement for a period, by source and by month. A period that has not ended is reported up to now.
 #[utoipa::path(get, path = "/v1/admin/points/statement", params(Period), responses((status = OK, body = Statement)))]
 async fn get_statement(
     _: Viewer,
@@ -184,7 +184,7 @@ async fn read_ledger(
     Ok(feed::read(&jobs.db, period, &paging).await?.into())
 }
 
-/// Start a sweep now, to book what has expired.
+/// Start an expiry sweep now, which records expired points in the ledger.
 #[utoipa::path(post, path = "/v1/admin/points/sweep", responses((status = OK, body = Report)))]
 async fn start_sweep(State(jobs): State<Jobs>, post: Command<Operator>) -> Reply<Report> {
     Ok(sweep::start(&jobs, &post.call).await?.into())
@@ -203,7 +203,7 @@ struct Within {
     days: Days,
 }
 
-/// Resume a job that has paused itself, and try again those for whom it failed.
+/// Resume a job that has paused itself, and retry the users for whom it failed.
 #[utoipa::path(post, path = "/v1/admin/jobs/{id}/resume", responses((status = OK, body = Report)))]
 async fn resume_job(
     State(jobs): State<Jobs>,

@@ -45,7 +45,7 @@ async fn search_users(
     Ok(users::search(&jobs.db, search.q.as_ref(), &paging).await?.into())
 }
 
-/// Find users, an order, a payment, a code, campaigns, batches and offers. The text may be a code, so it is posted.
+/// Search users, orders, payments, codes, campaigns, batches and offers. It is a POST to keep codes out of URLs.
 #[utoipa::path(post, path = "/v1/admin/search", request_body = SearchIn, responses((status = OK, body = Found)))]
 async fn search_everything(
     State(jobs): State<Jobs>,

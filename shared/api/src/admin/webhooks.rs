@@ -129,7 +129,7 @@ async fn remove_webhook(
     Ok(endpoint::remove(&jobs, &post.call, id).await?.into())
 }
 
-/// List the notices that were made for a user, those about the latest day first.
+/// List a user's expiry notices, latest expiry date first.
 #[utoipa::path(
     get, path = "/v1/admin/users/{id}/notices",
     params(Paging), responses((status = OK, body = Page<PastNotice>)),

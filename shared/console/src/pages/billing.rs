@@ -7,7 +7,7 @@ use perks_core::connector::trouble::{self, KeptWebhook, TroubledDeferral};
 use perks_core::message::Message;
 use perks_core::page::Paging;
 use perks_core::subscription::{self, ChargeOutlook, Deferral, DeferralStatus, Subscription};
-use perks_core::{Call, Result, describe};
+use perks_core::{Call, Error, Result, describe};
 
 use crate::controls::hidden;
 use crate::forms::Tone;
@@ -142,7 +142,8 @@ pub async fn act(v: &Visit) -> Result<Response> {
             drop(subscription::confirm(db, &call, v.fields.exact("deferral")?).await?);
         }
         Some("cancel") => drop(subscription::cancel(db, &call, v.fields.exact("deferral")?).await?),
-        _ => drop(trouble::dismiss(db, &call).await?),
+        Some("dismiss") => drop(trouble::dismiss(db, &call).await?),
+        _ => return Err(Error::NotFound("page")),
     }
     Ok(done(PAGE))
 }

@@ -65,7 +65,7 @@ async fn plan(v: &Visit, campaign: &Campaign) -> Result<Markup> {
     };
     let start = if campaign.repeat.is_some() { text::NEXT_RUN } else { text::START };
     let starts_at =
-        Some(campaign.scheduled_at).filter(|_| campaign.repeat.is_none() || is_ahead(campaign));
+        (campaign.repeat.is_none() || is_ahead(campaign)).then_some(campaign.scheduled_at);
     Ok(v.facts(&[
         (text::A_RUN_OF, html! { @if let Some(id) = campaign.series_id { a href={ "/console/campaigns/" (id) } { (campaign.name) } } }),
         (text::PUBLIC_TITLE, plain(campaign.title.as_deref().unwrap_or_default())),

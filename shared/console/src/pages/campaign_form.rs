@@ -1,6 +1,7 @@
 //! Planning, copying or editing a campaign: a form, then a preview that states the count, then the write.
 
 use axum::response::{IntoResponse, Response};
+use itertools::Itertools;
 use maud::{Markup, html};
 use perks_core::campaign::{self, Campaign, CampaignIn, Every, PreviewIn, Repeat, Start};
 use perks_core::coupon::batch::{self, BatchFilter};
@@ -12,7 +13,7 @@ use perks_core::values::{Amount, Days, HoldoutPercent, Note};
 use perks_core::{Result, limits, words};
 
 use super::campaign_preview::confirmation;
-use super::{audience, files, lists};
+use super::{audience, lists};
 use crate::controls::{Choice, Optional, Required, all_carried};
 use crate::fields::Fields;
 use crate::forms::{BUDGET, Form, NAME, TITLE, Tone};
@@ -43,6 +44,8 @@ const EVERY: Choice<Option<Every>> = Choice {
         (Some(Every::Year), "year", text::YEARLY),
     ],
 };
+
+const LEFT_OUT: &str = "left_out";
 
 pub async fn show(v: &Visit) -> Result<Markup> {
     let mut form = v.form("preview");
@@ -135,11 +138,12 @@ pub async fn act(v: &Visit) -> Result<Response> {
 }
 
 async fn preview(v: &Visit) -> Result<Response> {
-    let (mut fields, mut left_out) = (v.fields.clone(), Vec::new());
+    let mut fields = v.fields.clone();
     if audience::is_a_file(&fields)? {
-        let (list, summary) = files::upload_list(v).await?;
+        let (list, summary) = upload::load::list(v).await?;
         audience::choose_list(&mut fields, list.id);
-        left_out = summary.left_out();
+        // As a field, so that it is still there when counting the audience takes several requests.
+        fields.set(LEFT_OUT, summary.left_out().into_iter().map(|note| v.t(note)).join("\n"));
     }
     let plan = plan(&fields)?;
     if matches!(plan.scheduled_at, Start::At(moment) if moment.start(v.zone) <= v.now) {
@@ -154,9 +158,10 @@ async fn preview(v: &Visit) -> Result<Response> {
             .into_response());
     }
     let editing = fields.exact_if_any("id")?;
+    let left_out = fields.values.remove(LEFT_OUT).unwrap_or_default();
     preview.similar_campaigns.retain(|similar| Some(similar.id) != editing);
     let audience = lists::audience(v, &plan.audience).await?;
-    Ok(confirmation(v, all_carried(&fields), audience, &plan, &preview, left_out).into_response())
+    Ok(confirmation(v, all_carried(&fields), audience, &plan, &preview, &left_out).into_response())
 }
 
 async fn confirm(v: &Visit) -> Result<Response> {

@@ -2,7 +2,6 @@
 
 use maud::{Markup, html};
 use perks_core::campaign::{CampaignIn, Preview, Start};
-use perks_core::message::Message;
 use perks_core::words::Unit;
 use perks_core::{describe, words};
 
@@ -20,7 +19,7 @@ pub fn confirmation(
     audience: Markup,
     plan: &CampaignIn,
     preview: &Preview,
-    left_out: Vec<Message>,
+    left_out: &str,
 ) -> Markup {
     let button = match plan.repeat {
         Some(_) => text::START_REPEATING.into(),
@@ -45,7 +44,7 @@ pub fn confirmation(
     ];
     figures.extend(preview.held_out.map(|count| (text::ABOUT_HELD_OUT, count)));
     v.page(text::CHECK_AND_CONFIRM, html! {
-        @for note in left_out { p.notice.warn { (v.t(note)) } }
+        @for note in left_out.lines() { p.notice.warn { (note) } }
         (warnings(v, plan, preview))
         section.card {
             (v.figures(&figures))

@@ -3,24 +3,22 @@
 use axum::response::{IntoResponse, Response};
 use maud::{Markup, html};
 use perks_core::access::{billing, payments};
-use perks_core::call::Outcome;
-use perks_core::campaign::lists::{self, List, ListIn, MemberRow};
+use perks_core::campaign::lists::MemberRow;
 use perks_core::coupon::batch::{self, BatchFilter};
-use perks_core::coupon::import::{self as codes, CodeRow};
+use perks_core::coupon::import::CodeRow;
 use perks_core::ids::BatchId;
 use perks_core::ledger_migration::import as ledger;
 use perks_core::page::Paging;
-use perks_core::values::{Imported, Piece};
-use perks_core::{Error, Result, limits, subscription};
-use perks_files::{Row, Summary};
+use perks_core::values::Imported;
+use perks_core::{Result, limits, subscription};
+use perks_files::Row;
 
 use super::download::{FROM, THROUGH, WITHIN_DAYS};
-
 use crate::controls::{Choice, Required, hidden};
 use crate::forms::{Form, Tone};
 use crate::parts::Column::{Numbers, Words};
 use crate::text;
-use crate::upload::{self, LINES_SHOWN, check, notes};
+use crate::upload::{self, LINES_SHOWN, load, notes};
 use crate::visit::Visit;
 
 const BATCH: Required<BatchId> = Required::text("batch", text::BATCH);
@@ -114,66 +112,37 @@ pub async fn show(v: &Visit) -> Result<Markup> {
     }))
 }
 
-pub async fn upload_list(v: &Visit) -> Result<(List, Summary)> {
-    let (rows, summary) = check::<MemberRow>(v)?;
-    let user_ids = rows.into_iter().map(|row| row.user_id).collect();
-    let name = v
-        .fields
-        .file
-        .as_ref()
-        .map_or("", |file| &file.name)
-        .parse()
-        .map_err(|problem| Error::invalid("file", problem))?;
-    let list = ListIn { name, user_ids: Some(user_ids) };
-    // By its content, since going back and choosing another file sends the same form.
-    let call = v.call_for(&list);
-    Ok((lists::create(v.db(), &call, list).await?.reply()?, summary))
-}
-
-async fn load<R: Row, F: Future<Output = Result<Outcome<Imported>>>>(
-    v: &Visit,
-    import: impl Fn(Piece<R>) -> F,
-) -> Result<(Imported, Summary)> {
-    let (rows, summary) = check::<R>(v)?;
-    let mut rows = rows.into_iter().peekable();
-    let mut total = Imported::default();
-    while rows.peek().is_some() {
-        total = total
-            + import(Piece { rows: rows.by_ref().take(limits::PIECE_ROWS).collect() })
-                .await?
-                .reply()?;
-    }
-    Ok((total, summary))
-}
-
 pub async fn upload(v: &Visit) -> Result<Response> {
     if upload::is_a_look(v) {
         return Ok(show(v).await?.into_response());
     }
     let (db, call) = (v.db(), &v.plain_call());
-    let collided = &std::sync::Mutex::new(Vec::new());
-    let import_codes = |piece: Piece<CodeRow>| async move {
-        let printed: Vec<_> = piece.rows.iter().map(|row| row.code.printed().to_owned()).collect();
-        let reply = codes::import(db, call, BATCH.read(&v.fields)?, piece).await?.reply()?;
-        let named = reply
-            .collisions
-            .into_iter()
-            .map(|collision| (printed[collision.row].clone(), collision));
-        collided.lock().expect("nothing panics while it is held").extend(named);
-        Ok(Outcome::Fresh(reply.imported))
-    };
+    let mut collided = Vec::new();
     let (Imported { changed, unchanged }, summary) = match KIND.read(&v.fields)? {
-        Kind::Users => load(v, |piece| billing::import(db, call, piece)).await?,
-        Kind::Payments => load(v, |piece| payments::import(db, call, piece)).await?,
-        Kind::Subscriptions => load(v, |piece| subscription::import(db, call, piece)).await?,
-        Kind::Ledger => load(v, |piece| ledger::import(db, call, piece)).await?,
-        Kind::Codes => load(v, import_codes).await?,
+        Kind::Users => {
+            load::rows(v, |piece| async { billing::import(db, call, piece).await?.reply() }).await?
+        }
+        Kind::Payments => {
+            load::rows(v, |piece| async { payments::import(db, call, piece).await?.reply() })
+                .await?
+        }
+        Kind::Subscriptions => {
+            load::rows(v, |piece| async { subscription::import(db, call, piece).await?.reply() })
+                .await?
+        }
+        Kind::Ledger => {
+            load::rows(v, |piece| async { ledger::import(db, call, piece).await?.reply() }).await?
+        }
+        Kind::Codes => {
+            let (imported, summary, collisions) = load::codes(v, BATCH.read(&v.fields)?).await?;
+            collided = collisions;
+            (imported, summary)
+        }
         Kind::List => {
-            let (list, summary) = upload_list(v).await?;
+            let (list, summary) = load::list(v).await?;
             (Imported { changed: list.size as usize, unchanged: 0 }, summary)
         }
     };
-    let collided = collided.lock().expect("nothing panics while it is held");
     let collisions = v.table(
         &[Words(text::THE_CODE), Words(text::BATCH), Numbers(text::SERIAL)],
         &collided[..collided.len().min(LINES_SHOWN)],

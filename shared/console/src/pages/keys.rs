@@ -2,11 +2,11 @@
 
 use axum::response::{IntoResponse, Response};
 use maud::{Markup, html};
-use perks_core::Result;
 use perks_core::call::Outcome;
 use perks_core::daily_limits::{DailyLimits, Worth};
 use perks_core::keys::{self, Key, KeyEdit, KeyIn, Role};
 use perks_core::values::{Budget, Name};
+use perks_core::{Error, Result};
 
 use super::settings::PAGE;
 use crate::controls::{Choice, Optional, Required, hidden};
@@ -97,7 +97,8 @@ pub async fn act(v: &Visit) -> Result<Response> {
             )
             .await?
         }
-        _ => keys::revoke(db, &call, fields.exact("key_id")?).await?,
+        Some("revoke") => keys::revoke(db, &call, fields.exact("key_id")?).await?,
+        _ => return Err(Error::NotFound("page")),
     };
     Ok(done(PAGE))
 }

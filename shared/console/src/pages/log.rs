@@ -18,8 +18,8 @@ use crate::text;
 use crate::visit::Visit;
 
 const ACTOR: Optional<Name> = Optional::text("actor", text::NAME_OF_A_KEY);
-const SUBJECT: Optional<Name> = Optional::text("subject", text::USER_ID);
-/// What is posted is the start of an action.
+const SUBJECT: Optional<Name> = Optional::text("subject", text::USER_OR_OTHER_ID);
+/// Each kind stands for the starts of its actions.
 const KIND: Choice<&str> = Choice {
     name: "action",
     label: text::KIND,
@@ -29,8 +29,8 @@ const KIND: Choice<&str> = Choice {
         ("points.", "points.", text::POINTS),
         ("user.", "user.", text::USERS),
         ("campaign.", "campaign.", text::CAMPAIGNS),
-        ("batch.", "batch.", text::COUPONS),
-        ("offer.", "offer.", text::OFFERS),
+        ("batch.,code,coupon.,import.codes", "batch.", text::COUPONS),
+        ("offer.,user.claim", "offer.", text::OFFERS),
         ("import.", "import.", text::UPLOAD),
         ("export", "export", text::DOWNLOAD),
         ("key.", "key.", text::KEYS),
@@ -38,7 +38,7 @@ const KIND: Choice<&str> = Choice {
     ],
 };
 
-/// They stand for the actor and the subject while a sentence is translated, so that each language puts them where it likes.
+/// Placeholders for the actor and the subject. They are replaced by links after the sentence is translated.
 const WHO: char = '\u{1}';
 const WHAT: char = '\u{2}';
 

@@ -15,7 +15,7 @@ use crate::text;
 use crate::visit::Visit;
 
 /// The entry's sentence or its time says these already, or they tell a reader nothing.
-const UNSAID: [&str; 11] = [
+const UNSAID: [&str; 9] = [
     "id",
     "created_at",
     "created_by",
@@ -24,8 +24,6 @@ const UNSAID: [&str; 11] = [
     "dry_run",
     "length",
     "shared",
-    "batch_id",
-    "user_id",
     "offer_key",
 ];
 /// These hold one of the API's own words.
@@ -33,17 +31,25 @@ const WORDS: [&str; 6] = ["role", "status", "scope", "every", "billed_by", "sche
 
 pub async fn describe(v: &Visit, entry: &LogEntry) -> Result<String> {
     // In a change, null and false say that something was removed or turned off.
-    let is_change = entry.action.ends_with(".edit") || entry.action == "settings.update";
+    let is_change = [".edit", ".update", ".lookup"].iter().any(|end| entry.action.ends_with(end));
     let mut said = Vec::new();
     for (name, value) in leaves("", &entry.detail) {
         let is_blank = matches!(value, Value::Null | Value::Bool(false)) || *value == "";
         if UNSAID.contains(&&*name)
+            || name.ends_with("_id") && *value == *entry.subject
+            || value.is_null()
+                && ["as_of", "currency", "paid_from", "billed_by", "renews"].contains(&&*name)
             || !is_change && (is_blank || name == "name" || *value == "ACTIVE")
         {
             continue;
         }
+        let field = match (&*entry.action, &*name) {
+            ("payment.update", "amount") => "minor_units",
+            ("user.merge", "from") => "merged_user",
+            (_, name) => name,
+        };
         let label =
-            v.t(Message::new(format!("field_{name}"), capitalized(&name.replace('_', " "))));
+            v.t(Message::new(format!("field_{field}"), capitalized(&field.replace('_', " "))));
         let shown = match (&*name, Audience::deserialize(value), ListId::deserialize(value)) {
             ("audience", Ok(audience), _) => v.t(describe::audience(
                 &audience,
@@ -75,6 +81,7 @@ fn shown(v: &Visit, name: &str, value: &Value) -> String {
         Value::Bool(is_so) => v.t(if *is_so { text::YES } else { text::NO }),
         Value::Number(number) => number.as_i64().map_or_else(|| number.to_string(), words::number),
         Value::String(words) => match words.parse::<Moment>() {
+            Ok(moment) if name == "valid_until" => words::bound(moment.end(v.zone), v.zone, true),
             Ok(moment) if words.contains('T') => v.time(moment.start(v.zone)),
             _ if WORDS.contains(&name) => v.t(text::value(words)),
             _ => words.clone(),

@@ -7,7 +7,7 @@ use perks_core::webhook::delivery::Attempt;
 use perks_core::webhook::endpoint::{
     self, Endpoint, EndpointEdit, EndpointIn, EndpointStatus, ReplayIn,
 };
-use perks_core::{Result, words};
+use perks_core::{Error, Result, words};
 
 use super::webhooks::{self, PAGE};
 use crate::controls::Required;
@@ -109,7 +109,7 @@ pub async fn act(v: &Visit) -> Result<Response> {
             )
             .await?
         }
-        name => {
+        name @ ("enable" | "disable") => {
             endpoint::edit(
                 jobs,
                 call,
@@ -118,6 +118,7 @@ pub async fn act(v: &Visit) -> Result<Response> {
             )
             .await?
         }
+        _ => return Err(Error::NotFound("page")),
     };
     Ok(done(&format!("{PAGE}/{id}")))
 }

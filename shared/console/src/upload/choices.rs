@@ -56,7 +56,7 @@ pub const DATE_FORMAT: Choice<Option<&str>> = Choice {
 };
 pub const TIME_ZONE: Optional<String> = Optional::text("time_zone", text::FILE_TIME_ZONE);
 
-/// The starts of the names of the controls that a review adds. A field's name follows, and for a value also its cell.
+/// Prefixes of the review's control names, as in `column:user_id`, `fixed:status` and `value:status:succeeded`.
 pub const COLUMN: &str = "column:";
 pub const FIXED: &str = "fixed:";
 pub const VALUE: &str = "value:";
@@ -77,6 +77,12 @@ pub fn controls(v: &Visit, form: &Form, own: Markup, review: Markup) -> Markup {
             div data-review { (review) }
         }
     }
+}
+
+/// Only the choices without which not even the headings can be read.
+pub fn to_open_the_file(v: &Visit) -> Result<Options> {
+    let (encoding, sheet) = (ENCODING.read(&v.fields)?.map(String::from), SHEET.read(&v.fields)?);
+    Ok(Options { encoding, sheet, ..Options::default() })
 }
 
 pub fn options<R: Row>(v: &Visit) -> Result<Options> {
@@ -104,13 +110,12 @@ pub fn options<R: Row>(v: &Visit) -> Result<Options> {
         set: chosen(FIXED),
         ignore: ignored.into_iter().map(|(field, _)| field).collect(),
         values: values.map_err(|problem| TRANSLATIONS.refuse(problem))?,
-        encoding: ENCODING.read(fields)?.map(String::from),
         date_format: DATE_FORMAT.read(fields)?.map(String::from),
         time_zone: zone.map_err(|problem| TIME_ZONE.refuse(problem))?,
         currency: CURRENCY.read(fields)?,
         amounts: AMOUNTS.read(fields)?,
-        sheet: SHEET.read(fields)?,
         hidden_rows: HIDDEN_ROWS.read(fields)?,
         now: Some(v.now),
+        ..to_open_the_file(v)?
     })
 }

@@ -1,6 +1,7 @@
 //! Checking an uploaded file whole, with the choices that its form made.
 
 mod choices;
+pub mod load;
 mod review;
 
 use std::io::Cursor;
@@ -44,7 +45,7 @@ fn read<R: Row>(v: &Visit, options: &Options) -> Result<(Vec<R>, Vec<BadLine>, S
 }
 
 /// Every row, or none.
-pub fn check<R: Row>(v: &Visit) -> Result<(Vec<R>, Summary)> {
+fn check<R: Row>(v: &Visit) -> Result<(Vec<R>, Summary)> {
     match read(v, &choices::options::<R>(v)?)? {
         (_, bad, _) if !bad.is_empty() => {
             Err(Error::invalid("file", text::bad_lines(words::number(bad.len() as i64))))

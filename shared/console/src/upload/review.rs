@@ -4,11 +4,12 @@ use std::io::Cursor;
 
 use itertools::Itertools;
 use maud::{Markup, html};
+use perks_core::message::Message;
 use perks_core::words::{self, Unit};
 use perks_core::{Error, Result};
 use perks_files::{BadLine, FirstRows, Options, Row, UnknownWord};
 
-use super::choices::{COLUMN, FIXED, NOT_READ, TRANSLATIONS, VALUE, options};
+use super::choices::{COLUMN, FIXED, NOT_READ, TRANSLATIONS, VALUE, options, to_open_the_file};
 use super::{LINES_SHOWN, notes, read};
 use crate::forms::Form;
 use crate::parts::Column::{Numbers, Words};
@@ -20,13 +21,16 @@ pub fn review<R: Row>(v: &Visit, form: &Form) -> Markup {
     let Some(file) = &v.fields.file else { return html! {} };
     let first = perks_files::first_rows::<R>(
         Cursor::new(&file.bytes),
-        &options::<R>(v).unwrap_or_default(),
+        &options::<R>(v).or_else(|_| to_open_the_file(v)).unwrap_or_default(),
     );
     html! {
         @if let Ok(first) = &first { (first_rows(v, first)) (columns::<R>(v, form, first)) }
         @match verdict::<R>(v, form) {
             Ok(verdict) => (verdict),
-            Err(problem) => @if v.refusal.is_none() { (v.alert(&problem)) },
+            Err(problem) => {
+                (value_menus(v, form, &[]))
+                @if v.refusal.is_none() { (v.alert(&problem)) }
+            },
         }
         label {
             span { (v.t(TRANSLATIONS.label)) " " span.zone { (v.t(text::OPTIONAL)) } }
@@ -88,7 +92,7 @@ fn verdict<R: Row>(v: &Visit, form: &Form) -> Result<Markup> {
         return Err(Error::invalid("file", text::NO_ROWS));
     }
     Ok(html! {
-        @if !unknown.is_empty() { div.row { @for word in unknown { (value_menu(v, form, word)) } } }
+        (value_menus(v, form, &unknown))
         (notes(v, &summary))
         @if bad_lines.is_empty() {
             p.notice.good role="status" { (v.t(text::ready_to_load(words::counted(rows.len() as i64, Unit::Row)))) }
@@ -96,16 +100,34 @@ fn verdict<R: Row>(v: &Visit, form: &Form) -> Result<Markup> {
     })
 }
 
-fn value_menu(v: &Visit, form: &Form, UnknownWord { word, rows }: &UnknownWord) -> Markup {
-    let own = [
-        (String::new(), v.t(text::CHOOSE_A_VALUE)),
-        ("skip".into(), v.t(text::LEAVE_THOSE_ROWS_OUT)),
-    ];
-    let choices =
-        own.into_iter().chain(word.choices.iter().map(|&choice| (choice.into(), choice.into())));
-    let label =
-        text::value_for(word.field, words::excerpt(&word.cell), words::counted(*rows, Unit::Row));
-    form.menu(&format!("{VALUE}{}:{}", word.field, word.cell), &v.t(label), choices.collect())
+/// A menu for each unknown word, and for every other word that has been given a value, since a choice that is not
+/// shown would not be sent again.
+fn value_menus(v: &Visit, form: &Form, unknown: &[&UnknownWord]) -> Markup {
+    let menu = |name: String, label: Message, choices: &[&str]| {
+        let own = [
+            (String::new(), v.t(text::CHOOSE_A_VALUE)),
+            ("skip".into(), v.t(text::LEAVE_THOSE_ROWS_OUT)),
+        ];
+        let choices =
+            own.into_iter().chain(choices.iter().map(|&choice| (choice.into(), choice.into())));
+        let menu = form.menu(&name, &v.t(label), choices.collect());
+        (name, menu)
+    };
+    let for_unknown = unknown.iter().map(|UnknownWord { word, rows }| {
+        let label = text::value_for(
+            word.field,
+            words::excerpt(&word.cell),
+            words::counted(*rows, Unit::Row),
+        );
+        menu(format!("{VALUE}{}:{}", word.field, word.cell), label, word.choices)
+    });
+    let chosen =
+        v.fields.values.iter().filter(|(_, value)| !value.is_empty()).filter_map(|(name, _)| {
+            let (field, cell) = name.strip_prefix(VALUE)?.split_once(':')?;
+            Some(menu(name.clone(), text::chosen_value_for(field, words::excerpt(cell)), &[]))
+        });
+    let menus = Vec::from_iter(for_unknown.chain(chosen).unique_by(|(name, _)| name.clone()));
+    html! { @if !menus.is_empty() { div.row { @for (_, menu) in menus { (menu) } } } }
 }
 
 fn lines(v: &Visit, bad_lines: &[BadLine]) -> Markup {

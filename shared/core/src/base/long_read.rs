@@ -43,7 +43,8 @@ impl InPieces {
         })
     }
 
-    /// The same, for a reply that shows no figures until it has them all. It can be cut short even with no cursor.
+    /// Like [`Self::resume`], for a reply that shows no figures until the read is complete. Even without a cursor, it
+    /// stops after `REQUEST_TIME`, so that the request does not time out.
     pub(crate) fn resume_within_a_request<T: DeserializeOwned + Default>(
         &self,
     ) -> Result<(T, Allowance)> {

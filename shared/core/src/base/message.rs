@@ -1,7 +1,6 @@
 //! Text for a person, as a key and its arguments, so that the console can say it in another language.
 
 use std::borrow::Cow;
-use std::convert::Infallible;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -75,7 +74,13 @@ macro_rules! without_a_key {
     )*};
 }
 
-without_a_key!(&str, String, &String, i32, i64, u32, u64, usize, Infallible);
+without_a_key!(&str, String, &String, i32, i64, u32, u64, usize);
+
+impl From<!> for Message {
+    fn from(never: !) -> Self {
+        never
+    }
+}
 
 /// For a message in a reply, which carries only its English.
 pub(crate) mod as_text {

@@ -11,7 +11,8 @@ const UPPER_QUANTILE: f64 = 0.975;
 const POWER: f64 = 0.8;
 /// With fewer payers than this, a group's own spread of revenue says too little.
 const ENOUGH_PAYERS: f64 = 30.0;
-/// Beyond this the interval hardly narrows, and at millions the search for the quantile does not end.
+/// The cap on degrees of freedom. More hardly narrows the interval, and with millions the search for the t quantile
+/// does not end.
 const MOST_FREEDOM: f64 = 1_000.0;
 
 /// Two averages, and a 95% interval for their difference.

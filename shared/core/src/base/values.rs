@@ -270,7 +270,7 @@ impl<T> Piece<T> {
     }
 }
 
-#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, ToSchema)]
 pub struct Imported {
     /// Rows that were new or changed something.
     pub changed: usize,

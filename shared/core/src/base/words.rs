@@ -22,7 +22,9 @@ pub fn money(minor_units: i64, currency: Option<&Currency>) -> String {
         0 => format!("{} {currency}", number(minor_units)),
         decimals => {
             let (unit, width) = (10_i64.pow(decimals), decimals as usize);
-            format!("{}.{:0width$} {currency}", number(minor_units / unit), minor_units % unit)
+            let (sign, size) =
+                (if minor_units < 0 { "-" } else { "" }, minor_units.saturating_abs());
+            format!("{sign}{}.{:0width$} {currency}", number(size / unit), size % unit)
         }
     }
 }
@@ -63,12 +65,7 @@ pub fn decimal(value: f64, decimals: usize) -> String {
 /// An average of minor units, as people write it: 1234.5 in USD is "12.35 USD".
 pub fn average_money(minor_units: f64, currency: Option<&Currency>) -> String {
     let Some(currency) = currency else { return decimal(minor_units, 1) };
-    let rounded = minor_units.round() as i64;
-    format!(
-        "{}{}",
-        if rounded < 0 { "-" } else { "" },
-        money(rounded.saturating_abs(), Some(currency))
-    )
+    money(minor_units.round() as i64, Some(currency))
 }
 
 /// "1 day", "30 days".
@@ -125,7 +122,7 @@ pub fn span(seconds: i64) -> Message {
 
 /// The start of somebody else's text, on one line, for storing and showing.
 pub fn excerpt(text: &str) -> String {
-    // SQS refuses the last two.
+    // SQS rejects a message that contains U+FFFE or U+FFFF.
     let is_odd = |c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}');
     text.chars().map(|c| if is_odd(c) { ' ' } else { c }).take(300).collect()
 }

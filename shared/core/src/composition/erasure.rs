@@ -63,7 +63,8 @@ async fn erase_once(db: &Db, call: &Call, id: &UserId, dry_run: bool) -> Result<
     tx.defer((!dry_run).then(|| LockSpace::Identities.exclusive(0)));
     let survivor = user::current_id(&mut tx, id).await?;
     if survivor != *id {
-        // Whoever tidies up an old id does not mean the person who goes on under the new one.
+        // Refuse an id that was merged away. Following it would erase the surviving user, which a caller who is
+        // cleaning up old ids does not intend.
         return Err(
             Refusal::AlreadyMerged { from: id.to_string(), into: survivor.to_string() }.into()
         );

@@ -30,7 +30,8 @@ pub struct Event {
 }
 
 impl Event {
-    /// The ledger entry of a gift or its revocation, which a reader would take for a second one.
+    /// Whether this is the ledger entry behind a gift or a revocation. The history already lists that as its own event,
+    /// so showing both would look like two gifts.
     pub fn repeats_a_gift(&self) -> bool {
         matches!(&self.what, What::Points(entry) if entry.gift_id.is_some())
     }

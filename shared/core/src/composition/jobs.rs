@@ -47,7 +47,10 @@ async fn other_work(jobs: &Jobs, hint: Hint) -> Result<()> {
         Hint::Probe { checkup, to, is_scheduled } => {
             checkup::take_probe(jobs, checkup, to, is_scheduled).await
         }
-        _ => daily_run(jobs).await,
+        Hint::Daily => daily_run(jobs).await,
+        Hint::Advance { .. } | Hint::Chunk { .. } => {
+            unreachable!("the job mechanism takes these itself")
+        }
     }
 }
 
@@ -56,7 +59,7 @@ async fn daily_run(jobs: &Jobs) -> Result<()> {
     let clock = settings::clock(&jobs.db).await?;
     let duties = [
         jobs.wake_open_jobs().await,
-        sweep::start(jobs, &Call::by("schedule")).await.map(drop),
+        sweep::start(jobs, &Call::by_schedule()).await.map(drop),
         connector::start_deferring(jobs).await,
         connector::send_errands(jobs).await,
         connector::trouble::report_stuck(&jobs.db).await,

@@ -97,7 +97,7 @@ pub struct LogFilter {
     /// The name of a key.
     #[param(value_type = Option<String>, min_length = 1)]
     pub actor: Option<Name>,
-    /// An action, or its start, such as `campaign.`.
+    /// An action, or its start, such as `campaign.`. Separate several with commas.
     #[param(value_type = Option<String>, min_length = 1)]
     pub action: Option<Name>,
     /// The id of a user, or of something else that was acted on.
@@ -114,11 +114,7 @@ pub async fn list(
     paging: &Paging,
 ) -> Result<Page<LogEntry>> {
     let entries = sql!(
-        "SELECT * FROM perks.admin_log
-        WHERE id < $1 AND ($2::text IS NULL OR actor = $2) AND ($3::text IS NULL OR starts_with(action, $3))
-            AND ($4::text IS NULL OR coalesce(detail ->> 'user_id', subject) = $4)
-            AND at >= coalesce($5::timestamptz, '-infinity') AND at < coalesce($6::timestamptz, 'infinity')
-        ORDER BY id DESC LIMIT $7",
+        include_str!("admin_log.sql"),
         paging.after()?.unwrap_or(i64::MAX),
         filter.actor,
         filter.action,

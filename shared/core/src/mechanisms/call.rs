@@ -17,7 +17,7 @@ pub struct Call {
     pub actor: String,
     /// Whether a person's key made it. Such a call is logged even on the backend's routes.
     pub by_staff: bool,
-    /// False if its key is known to have no daily limit, which saves the database a look.
+    /// False if the API key is known to have no daily limit, so the statement that counts its usage can be skipped.
     pub may_have_limits: bool,
     pub idempotency: Option<Idempotency>,
 }
@@ -66,6 +66,11 @@ impl Refuses for Refusal {
 impl Call {
     pub fn by(actor: impl Into<String>) -> Self {
         Self { actor: actor.into(), by_staff: false, may_have_limits: true, idempotency: None }
+    }
+
+    /// For what Perks does by itself. An API key may have the same name, and its limits must not apply.
+    pub(crate) fn by_schedule() -> Self {
+        Self { may_have_limits: false, ..Self::by("schedule") }
     }
 
     /// Does the work and commits it together with its reply, unless this call has been made before.
@@ -126,7 +131,7 @@ impl Idempotency {
         body.sort_all_objects();
         Self {
             key_hash,
-            // No private scope starts with a line break.
+            // The line break keeps this label apart from every private scope, since none starts with one.
             spare_hash: holder.map_or(key_hash, |role| hash(&format!("\n{role}"), key)),
             request_hash: hash(target, body.to_string().as_bytes()),
             holder,
@@ -135,7 +140,8 @@ impl Idempotency {
 
     /// The reply to this same request, whoever sent it first.
     async fn earlier_reply(&mut self, tx: &mut Session) -> Result<Option<String>> {
-        // Calls with one key take turns, so that a repeat sees the first and not its effects alone.
+        // Calls with the same idempotency key run one at a time. Otherwise a repeat could miss the first call's record,
+        // then see its effects, and be refused instead of replayed.
         tx.defer(sql!(
             "SELECT pg_advisory_xact_lock($1)",
             u128::from_be_bytes(self.key_hash) as i64

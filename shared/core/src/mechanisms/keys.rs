@@ -100,7 +100,7 @@ pub async fn create(db: &Db, call: &Call, input: KeyIn) -> Result<Outcome<NewKey
     .map(|created| created.map(|record| NewKey { record, key }))
 }
 
-/// An owner could lift their own limit, so it would only seem to hold.
+/// Refuses limits on an owner's key. An owner could remove them, so they would give no protection.
 fn check_limits(role: Role, limits: DailyLimits) -> Result<()> {
     if role == Role::Owner && limits != DailyLimits::default() {
         return Err(Error::invalid(
@@ -167,7 +167,8 @@ pub struct KeyVerifier {
     verified: Arc<Mutex<Verified>>,
 }
 
-/// By the wall clock, which runs on while a function is frozen.
+/// Verified keys by the hash of their secret, with when each was checked. It uses `SystemTime` because the wall clock
+/// keeps running while Lambda freezes the function.
 type Verified = HashMap<[u8; 32], (Key, SystemTime)>;
 
 impl KeyVerifier {

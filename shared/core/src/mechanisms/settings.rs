@@ -82,7 +82,8 @@ pub enum Rounding {
 }
 
 impl Settings {
-    /// The expiry of points that start then, and name none.
+    /// The default expiry of points that become spendable at `start`: `default_expiry_days` later, rounded up as
+    /// `round_expiry_to` says. None if there is no default.
     pub(crate) fn usual_expiry(&self, start: Time) -> Option<Time> {
         let expiry = add_days(start, self.default_expiry_days?, self.time_zone);
         let last_day =

@@ -7,6 +7,7 @@ use std::str::FromStr;
 
 use perks_core::message;
 use perks_core::message::Message;
+use regex::regex;
 
 pub type Parsed<T> = Result<T, Message>;
 
@@ -19,7 +20,7 @@ pub fn is_missing(cell: &str) -> bool {
 
 /// A line that a database client prints around its rows, or that is left of pasting from a chat.
 pub fn is_decoration(line: &str) -> bool {
-    pattern!(
+    regex!(
         r"(?x)^(?: \(?[0-9,]+\ rows?(?:\ (?:affected|selected\.|in\ set.*))?\)? | \([0-9,]+개\ 행\)
             | [+:]?-{3}[-+:\s]* | ```.* )$"
     )
@@ -29,7 +30,7 @@ pub fn is_decoration(line: &str) -> bool {
 /// What a spreadsheet's line of totals has where the id should be.
 pub fn is_total(cell: &str) -> bool {
     cell.starts_with(|first: char| "GSTgst".contains(first) || !first.is_ascii())
-        && pattern!(r"(?i)^(?:(?:grand |sub-?)?totals?|합 ?계|총 ?계|소 ?계|총합계?)(?: ?[:(].*| [0-9].*)?$|^총 ?[0-9,]+ ?[건명]$")
+        && regex!(r"(?i)^(?:(?:grand |sub-?)?totals?|합 ?계|총 ?계|소 ?계|총합계?)(?: ?[:(].*| [0-9].*)?$|^총 ?[0-9,]+ ?[건명]$")
             .is_match(cell)
 }
 
@@ -45,17 +46,17 @@ pub fn id<T: FromStr<Err: Into<Message>>>(cell: &str) -> Parsed<T> {
     if !cell.contains(['.', '+', '=', '#']) {
         return text(cell);
     }
-    if pattern!(r"^[0-9]([.,][0-9]+)?[eE]\+[0-9]+$").is_match(cell) {
+    if regex!(r"^[0-9]([.,][0-9]+)?[eE]\+[0-9]+$").is_match(cell) {
         return Err(message!(
             "rounded_id",
             "a spreadsheet has rounded this id; format the column as text and export it again"
         ));
     }
-    if pattern!(r"^#(N/A|[A-Z/0]+[!?]|#+)$").is_match(cell) {
+    if regex!(r"^#(N/A|[A-Z/0]+[!?]|#+)$").is_match(cell) {
         return Err(message!("spreadsheet_error", "is a spreadsheet error, not an id"));
     }
     // `="00123"` is how a CSV file keeps Excel from dropping zeros; `123.0` is a number's export.
-    text(&pattern!(r#"^="(.*)"$|^([0-9]+)\.0+$"#).replace(cell, "$1$2"))
+    text(&regex!(r#"^="(.*)"$|^([0-9]+)\.0+$"#).replace(cell, "$1$2"))
 }
 
 pub fn flag(cell: &str) -> Option<bool> {

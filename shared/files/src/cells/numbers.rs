@@ -2,6 +2,7 @@
 
 use perks_core::message;
 use perks_core::values::Currency;
+use regex::regex;
 
 use super::Parsed;
 use crate::Amounts;
@@ -23,8 +24,8 @@ impl Written {
             return Ok(Self { whole: cell.into(), ..Self::default() });
         }
         let cell = cell.replace('−', "-");
-        let cell = pattern!(r"^\((.*)\)$").replace(&cell, "-$1");
-        let parts = pattern!(
+        let cell = regex!(r"^\((.*)\)$").replace(&cell, "-$1");
+        let parts = regex!(
             r"(?x)^(?<sign>[+-]?) (?<before>[\p{Sc}A-Z]*) \s? (?<inner>-?) (?:
                 (?<whole>[0-9]+ | [1-9][0-9]{0,2}(?:[,\s'’][0-9]{3})+) (?:\.(?<fraction>[0-9]+))?
                 | (?<grouped>[0-9]+ | [1-9][0-9]{0,2}(?:[.\s'’][0-9]{3})+) (?:,(?<cents>[0-9]{1,2}))?
@@ -66,10 +67,11 @@ impl Written {
             "" => true,
             "원" | "￦" => code == "KRW",
             "円" | "￥" => code == "JPY",
-            symbol => {
-                symbol == code
-                    || symbol.chars().last() == usual.and_then(|usual| usual.chars().last())
-            }
+            symbol if symbol == code || usual.as_deref() == Some(symbol) => true,
+            // Such as US$, or a bare $ where the usual sign is R$.
+            symbol => (usual.and_then(|usual| usual.chars().last()))
+                .and_then(|sign| symbol.strip_suffix(sign))
+                .is_some_and(|country| code.starts_with(country)),
         }
     }
 
@@ -102,10 +104,8 @@ pub fn money(cell: &str, currency: Option<&Currency>, amounts: Option<Amounts>) 
     let written = Written::parse(cell, decimals.unwrap_or(0))?;
     let places = match (currency, decimals, amounts) {
         (Some(currency), ..) if !written.could_be_in(currency) => {
-            {
-                let currency = currency.to_string();
-                return Err(message!("other_currency", "is not in {currency}", currency));
-            };
+            let currency = currency.to_string();
+            return Err(message!("other_currency", "is not in {currency}", currency));
         }
         (_, _, Some(Amounts::Minor)) | (_, Some(0), _) => 0,
         (_, Some(decimals), Some(Amounts::Major)) => decimals,
@@ -184,6 +184,11 @@ mod tests {
             ("9.99", "USD", minor, Err("whole number")),
             ("9.9999", "USD", major, Err("too many decimals")),
             ("€9.99", "USD", major, Err("is not in USD")),
+            ("R$9,99", "USD", major, Err("is not in USD")),
+            ("A$9.99", "USD", major, Err("is not in USD")),
+            ("US$9.99", "USD", major, Ok(999)),
+            ("A$9.99", "AUD", major, Ok(999)),
+            ("R$9,99", "BRL", major, Ok(999)),
         ] {
             match (money(cell, currency.parse().ok().as_ref(), amounts), meant) {
                 (Err(said), Err(part)) => {

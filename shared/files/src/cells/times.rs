@@ -8,6 +8,7 @@ use perks_core::birthday::Birthday;
 use perks_core::message;
 use perks_core::message::Message;
 use perks_core::time::Moment;
+use regex::regex;
 
 use super::Parsed;
 
@@ -16,9 +17,14 @@ pub const UNCLEAR_ZONE: Message = message!(
     "is in a zone that is not clear; name it, such as --time-zone America/Chicago"
 );
 
+const AMBIGUOUS_DATE: Message = message!(
+    "ambiguous_date",
+    "is ambiguous; name the date format, such as --date-format %d/%m/%Y"
+);
+
 /// Splits a heading such as `Created (UTC)` into the column's name and what it calls its zone.
 pub fn split_heading(heading: &str) -> (&str, Option<&str>) {
-    let parts = pattern!(
+    let parts = regex!(
         r"(?x)^(.+?) (?: \s*[(\[] ([A-Z]{1,3}T | [A-Z][a-z]+/[A-Za-z_/]+) [)\]]
             | [\s_(\[]+ ((?i:UTC|GMT|KST|JST)(?:\ ?[+-][0-9:]+)?) [)\]]? )$"
     )
@@ -29,7 +35,7 @@ pub fn split_heading(heading: &str) -> (&str, Option<&str>) {
 
 /// None for an abbreviation, such as CST, that stands for several zones or for half a year.
 pub fn named_zone(name: &str) -> Option<Tz> {
-    let offset = pattern!(r"(?i)^(?:UTC|GMT) ?([+-][0-9]{1,2})(?::?00)?$").captures(name);
+    let offset = regex!(r"(?i)^(?:UTC|GMT) ?([+-][0-9]{1,2})(?::?00)?$").captures(name);
     match name.to_uppercase().as_str() {
         "UTC" | "GMT" => Some(Tz::UTC),
         "KST" => Some(Tz::Asia__Seoul),
@@ -40,12 +46,30 @@ pub fn named_zone(name: &str) -> Option<Tz> {
     }
 }
 
-/// Anything that reads as a time, in any year. `format` is a strftime pattern, for dates that need one.
+/// Anything that reads as a time. `format` is a strftime pattern, for dates that need one.
 pub fn time(cell: &str, format: Option<&str>, zone: Option<Tz>) -> Parsed<Moment> {
+    let moment = in_any_century(cell, format, zone)?;
+    let problem = message!(
+        "two_digit_year",
+        "has a year of two digits; name the date format with %y, such as --date-format %d-%b-%y"
+    );
+    (!lacks_its_century(moment, cell)).ok_or(problem).map(|()| moment)
+}
+
+/// `%Y` reads the 25 of `15-Mar-25` as the year 25, which would pass for a placeholder such as `0001-01-01`.
+fn lacks_its_century(moment: Moment, cell: &str) -> bool {
+    moment.year() < 100 && !cell.contains(&format!("{:04}", moment.year()))
+}
+
+fn in_any_century(cell: &str, format: Option<&str>, zone: Option<Tz>) -> Parsed<Moment> {
     if let Some(moment) = format.and_then(|format| with_format(cell, format)) {
         return Ok(moment);
     }
-    Moment::parse(cell).or_else(|problem| {
+    let iso = Moment::parse(cell);
+    if iso.as_ref().is_ok_and(|&moment| lacks_its_century(moment, cell)) {
+        return Err(AMBIGUOUS_DATE);
+    }
+    iso.or_else(|problem| {
         let worded = || {
             ["%d %B %Y", "%d-%b-%Y", "%B %d, %Y", "%B %d %Y"]
                 .into_iter()
@@ -55,13 +79,10 @@ pub fn time(cell: &str, format: Option<&str>, zone: Option<Tz>) -> Parsed<Moment
             Ok(moment)
         } else if cell.bytes().all(|byte| byte.is_ascii_digit()) {
             from_digits(cell).unwrap_or(Err(problem))
-        } else if let Some(parts) = pattern!(r"^(.*[0-9M]) ?([A-Z]{2,3}T)$").captures(cell) {
+        } else if let Some(parts) = regex!(r"^(.*[0-9M]) ?([A-Z]{2,3}T)$").captures(cell) {
             with_abbreviation(time(&parts[1], format, None)?, &parts[2], zone)
-        } else if pattern!(r"^[0-9]{1,2}[-./] ?[0-9]{1,2}[-./] ?[0-9]{2,4}\b").is_match(cell) {
-            Err(message!(
-                "ambiguous_date",
-                "is ambiguous; name the date format, such as --date-format %d/%m/%Y"
-            ))
+        } else if regex!(r"^[0-9]{1,2}[-./] ?[0-9]{1,2}[-./] ?[0-9]{2,4}\b").is_match(cell) {
+            Err(AMBIGUOUS_DATE)
         } else {
             Err(problem)
         }
@@ -70,9 +91,9 @@ pub fn time(cell: &str, format: Option<&str>, zone: Option<Tz>) -> Parsed<Moment
 
 /// A date, or a month and a day. The day is the one that is written, whatever time and zone follow it.
 pub fn birthday(cell: &str, format: Option<&str>) -> Parsed<Birthday> {
-    let without_time = || pattern!(r"[T ]+[0-9]{1,2}:[0-9]{2}.*").replace(cell, "");
+    let without_time = || regex!(r"[T ]+[0-9]{1,2}:[0-9]{2}.*").replace(cell, "");
     match month_and_day(cell, format)
-        .map_or_else(|| time(&without_time(), format, None), |day| Ok(Moment::Day(day)))
+        .map_or_else(|| in_any_century(&without_time(), format, None), |day| Ok(Moment::Day(day)))
     {
         Ok(Moment::Day(day)) => Ok(day.into()),
         Err(problem) if problem.key == "ambiguous_date" => Err(problem),
@@ -137,7 +158,7 @@ fn with_format(cell: &str, format: &str) -> Option<Moment> {
 }
 
 fn year_first(cell: &str) -> Option<Moment> {
-    let parts = pattern!(
+    let parts = regex!(
         r"(?xi)^(?<year>[0-9]{4})
           (?: [-./년]\s? (?<month>[0-9]{1,2}) [-./월]\s? (?<day>[0-9]{1,2}) [.일]? | (?<mm>[0-9]{2})(?<dd>[0-9]{2}) )
           (?: [T,\s]+ (?<korean>오전|오후)? \s? (?<hour>[0-9]{1,2}) : (?<minute>[0-9]{2}) (?<second>:[0-9]{2}(?:\.[0-9]+)?)?
@@ -197,6 +218,21 @@ mod tests {
         let named = |cell| time(cell, Some("%d/%m/%Y"), None).unwrap().to_string();
         assert_eq!(named("03/04/2025"), "2025-04-03");
         assert_eq!(named("03/04/2025 2:00 PM"), "2025-04-03T14:00:00");
+    }
+
+    #[test]
+    fn a_year_of_two_digits_is_never_taken_for_one_in_the_first_century() {
+        for cell in ["15-Mar-25", "25-03-04", "25-03-04 10:00", "March 4, 25"] {
+            assert!(
+                time(cell, None, None).unwrap_err().to_string().contains("--date-format"),
+                "{cell}"
+            );
+        }
+        assert!(time("04/03/25", Some("%d/%m/%Y"), None).is_err());
+        assert_eq!(time("15-Mar-25", Some("%d-%b-%y"), None).unwrap().to_string(), "2025-03-15");
+        assert_eq!(time("0001-01-01", None, None).unwrap().year(), 1);
+        assert_eq!(birthday("15-Mar-90", None).unwrap().to_string(), "03-15");
+        assert!(birthday("03-04-25", None).is_err());
     }
 
     #[test]

@@ -23,10 +23,11 @@ pub fn by_sheet<R: Read + Seek>(
 
     let hidden_in = |(name, path): (String, String)| {
         let path = path.strip_prefix('/').map_or_else(|| format!("xl/{path}"), String::from);
-        let (mut number, mut hidden) = (0, HashSet::new());
+        let (mut number, mut hidden) = (0_u64, HashSet::new());
         for_each(archive, &path, "row", |row| {
-            number =
-                attribute(row, "r").and_then(|stated| stated.parse().ok()).unwrap_or(number + 1);
+            number = attribute(row, "r")
+                .and_then(|stated| stated.parse().ok())
+                .unwrap_or(number.saturating_add(1));
             if matches!(attribute(row, "hidden").as_deref(), Some("1" | "true")) {
                 hidden.insert(number);
             }

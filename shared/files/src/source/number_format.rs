@@ -2,6 +2,7 @@
 
 use calamine::Style;
 use chrono::{NaiveDateTime, NaiveTime};
+use regex::regex;
 
 /// Excel keeps 15 digits of a number and turns the rest to zeros.
 const EXACT_BELOW: f64 = 1e15;
@@ -38,8 +39,7 @@ impl NumberFormat {
         let for_positives = code.split(';').next().unwrap_or_default();
         let (mut symbols, mut shown) = (String::new(), Vec::new());
         // Quoted or escaped text; a colour, a locale or padding; or a symbol.
-        for part in pattern!(r#""([^"]*)"|\\(.)|\[[^\]]*\]|[_*].|(.)"#).captures_iter(for_positives)
-        {
+        for part in regex!(r#""([^"]*)"|\\(.)|\[[^\]]*\]|[_*].|(.)"#).captures_iter(for_positives) {
             if let Some(text) = part.get(1).or(part.get(2)) {
                 shown.extend(text.as_str().chars().map(Place::Text));
             } else if let Some(symbol) =
@@ -55,12 +55,12 @@ impl NumberFormat {
         }
         let has_prefix =
             matches!(shown.first(), Some(Place::Text(first)) if first.is_ascii_alphanumeric());
-        let is_a_code = has_prefix || pattern!("0[0#]|[0#]-[0#]").is_match(&symbols);
+        let is_a_code = has_prefix || regex!("0[0#]|[0#]-[0#]").is_match(&symbols);
         if symbols.contains(['h', 'H']) {
             Self::WithTime
         } else if symbols.contains(".00") {
             Self::WithDecimals
-        } else if is_a_code && pattern!("^[- ]*[0#][-0# ]*$").is_match(&symbols) {
+        } else if is_a_code && regex!("^[- ]*[0#][-0# ]*$").is_match(&symbols) {
             Self::Digits(shown)
         } else {
             Self::General

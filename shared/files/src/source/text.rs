@@ -35,7 +35,7 @@ pub fn read(
         let lines = format(*delimiter, newline).from_reader(&head[..]).into_records();
         lines.flatten().map(|line| score(&line)).max()
     };
-    // Of equals the last wins, and with one column that should be the comma.
+    // `max_by_key` returns the last of equal scores, so reverse the list to prefer the comma.
     let delimiter = DELIMITERS.into_iter().rev().max_by_key(best_line).unwrap_or(b',');
 
     let last_newline = [newline];

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::io::{BufReader, Read, Seek, SeekFrom};
 
-use calamine::{Data, DataRef, Reader, SheetVisible, Xlsx, XlsxError};
+use calamine::{Data, DataRef, Reader, SheetType, SheetVisible, Xlsx, XlsxError};
 use csv::StringRecord;
 use zip::ZipArchive;
 
@@ -74,8 +74,8 @@ pub fn read(
 fn only_sheet<R: Read + Seek>(workbook: &mut Xlsx<R>) -> Result<String, ReadError> {
     let mut filled = Vec::new();
     for sheet in workbook.sheets_metadata().to_vec() {
-        let visible = sheet.visible == SheetVisible::Visible;
-        if visible && workbook.worksheet_cells_reader(&sheet.name)?.next_cell()?.is_some() {
+        let is_shown = sheet.visible == SheetVisible::Visible && sheet.typ == SheetType::WorkSheet;
+        if is_shown && workbook.worksheet_cells_reader(&sheet.name)?.next_cell()?.is_some() {
             filled.push(sheet.name);
         }
     }

@@ -13,8 +13,8 @@ pub(crate) struct Changes {
 }
 
 impl Changes {
-    /// A statement that takes a lock, and fails everything if what was read has changed since. Guards
-    /// run in the order given, before any other write. Each must return a row.
+    /// Adds a statement that takes a lock, such as the update of a user's row, and fails the whole write if the data
+    /// has changed since it was read. Guards run in the order given, before any other write. Each must return a row.
     pub fn guard(&mut self, statement: Sql) {
         self.guards.push(statement);
     }

@@ -18,7 +18,8 @@ use super::planning::KEYED_OPTIONS;
 use crate::error::with_causes;
 use crate::{Error, Result};
 
-/// How PgBouncer and RDS Proxy refuse a connection's options. No result depends on having them.
+/// The errors with which PgBouncer and RDS Proxy reject startup options. Perks then connects without the options, which
+/// affect only planning and timeouts.
 const NO_OPTIONS: [SqlState; 2] = [SqlState::PROTOCOL_VIOLATION, SqlState::FEATURE_NOT_SUPPORTED];
 
 type Opened = Result<(Client, JoinHandle<()>), tokio_postgres::Error>;
@@ -45,7 +46,8 @@ impl Login {
             .parse()
             .map_err(|error| Error::invalid("database URL", with_causes(&error)))?;
         if config.get_ssl_mode() == SslMode::Prefer {
-            let local = config.get_hosts().iter().all(is_this_machine);
+            let local = config.get_hosts().iter().all(is_this_machine)
+                && config.get_hostaddrs().iter().all(IpAddr::is_loopback);
             config.ssl_mode(if local { SslMode::Disable } else { SslMode::Require });
         }
         // A connection that the network dropped in silence is given up on before the caller gives up.
@@ -115,7 +117,8 @@ impl deadpool_postgres::Connect for Connector {
             if let Some(password) = &self.0.password {
                 match password.current().await {
                     Ok(password) => drop(config.password(password)),
-                    // The pool carries only the driver's errors: the login fails next, for want of one.
+                    // The pool can return only the driver's errors, so log this one. The login below then fails without
+                    // this password.
                     Err(error) => tracing::error!(%error, "cannot get the database password"),
                 }
             }
@@ -133,4 +136,22 @@ impl deadpool_postgres::Connect for Connector {
 /// The connection's own error is not needed: whoever uses the client next is told that it closed.
 fn drive((client, connection): (Client, impl Future + Send + 'static)) -> (Client, JoinHandle<()>) {
     (client, tokio::spawn(async { drop(connection.await) }))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn tls_is_required_unless_the_server_is_on_this_machine() {
+        for (url, mode) in [
+            ("postgres://localhost/perks", SslMode::Disable),
+            ("postgres:///perks?hostaddr=127.0.0.1", SslMode::Disable),
+            ("postgres://db.example/perks", SslMode::Require),
+            ("postgres:///perks?hostaddr=192.0.2.5", SslMode::Require),
+            ("postgres://localhost/perks?hostaddr=192.0.2.5", SslMode::Require),
+        ] {
+            assert_eq!(Login::from_url(url).unwrap().config.get_ssl_mode(), mode, "{url}");
+        }
+    }
 }

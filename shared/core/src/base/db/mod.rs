@@ -19,6 +19,7 @@ use self::connect::Connector;
 pub use self::connect::{Login, Password};
 pub(crate) use self::locks::LockSpace;
 pub use self::planning::BEGIN_KEYED;
+pub(crate) use self::planning::{ALLOW_SCANS, BACK_TO_KEYED};
 use self::planning::{BEGIN_SCAN, BEGIN_SNAPSHOT};
 pub(crate) use self::record::{Records, from_record};
 pub(crate) use self::session::Session;
@@ -29,7 +30,7 @@ use crate::{Error, Result};
 /// A waking database answers in 15 to 30 s; a caller is told to come back rather than kept waiting.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(8);
 const POOL_WAIT: Duration = Duration::from_secs(10);
-/// A call that has been at it for this long has waited out a lock, and is not tried again.
+/// A call that has already taken this long has probably hit the lock timeout, so it is not retried.
 pub(crate) const RETRY_WITHIN: Duration = Duration::from_secs(5);
 const CONTENDED_TRIES: u32 = 12;
 
@@ -41,7 +42,7 @@ pub struct Db {
     herald: Option<Arc<dyn Herald>>,
 }
 
-/// Told of each commit that stores an event which somebody is waiting for.
+/// Wakes the event relay around each commit that stores an event, if any webhook endpoint exists.
 #[async_trait::async_trait]
 pub(crate) trait Herald: Send + Sync {
     async fn announce(&self);
@@ -88,7 +89,8 @@ impl Db {
         }
     }
 
-    /// Statements that each commit by themselves. The first may be sent twice, so it must bear that.
+    /// A session with no transaction: each statement commits by itself. The first round trip is sent again if the
+    /// pooled connection turns out to be dead, so its statements must be safe to repeat.
     pub(crate) fn session(&self) -> Session {
         Session::new(self, None)
     }
@@ -125,9 +127,7 @@ impl Db {
     /// Several reads of whole tables that see one moment.
     pub(crate) fn begin_snapshot_scan(&self) -> Session {
         let mut tx = self.begin_snapshot();
-        tx.defer(Sql::script(
-            "SET LOCAL plan_cache_mode = force_custom_plan; SET LOCAL enable_seqscan = on",
-        ));
+        tx.defer(Sql::script(ALLOW_SCANS));
         tx
     }
 }

@@ -12,7 +12,8 @@ pub const KEYED_OPTIONS: &str = "-c default_transaction_isolation=read\\ committ
     -c lock_timeout=5s -c client_connection_check_interval=1s \
     -c plan_cache_mode=force_generic_plan -c jit=off -c enable_seqscan=off";
 
-/// Work by key. It says so again, since a pooler may have refused the options.
+/// Begins a transaction that looks rows up by key. It repeats the settings of `KEYED_OPTIONS`, because a connection
+/// pooler may have rejected them.
 pub const BEGIN_KEYED: &str = "BEGIN ISOLATION LEVEL READ COMMITTED;
     SET LOCAL idle_in_transaction_session_timeout = '30s'; SET LOCAL lock_timeout = '5s';
     SET LOCAL plan_cache_mode = force_generic_plan; SET LOCAL jit = off; SET LOCAL enable_seqscan = off";
@@ -25,3 +26,11 @@ pub const BEGIN_SCAN: &str = "BEGIN ISOLATION LEVEL READ COMMITTED;
 
 /// Several reads that see one moment.
 pub const BEGIN_SNAPSHOT: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY";
+
+/// For the next statements of a transaction, which read whole tables.
+pub const ALLOW_SCANS: &str =
+    "SET LOCAL plan_cache_mode = force_custom_plan; SET LOCAL enable_seqscan = on";
+
+/// After those statements. An audience's query may also have turned nested loops off.
+pub const BACK_TO_KEYED: &str = "SET LOCAL plan_cache_mode = force_generic_plan;
+    SET LOCAL enable_seqscan = off; SET LOCAL enable_nestloop = on";

@@ -57,7 +57,7 @@ impl Session {
         }
         let mut replies = self.send(&all).await?;
         if is_first && self.client.is_none() && matches!(replies, Err(Error::Unavailable(_))) {
-            // The connection died while it was idle, and its neighbours will have too.
+            // The connection died while idle, so the pool's other idle connections probably did too. Drop them all.
             self.db.pool.retain(|_, _| false);
             replies = self.send(&all).await?;
         }
@@ -73,7 +73,8 @@ impl Session {
         }
         let has_news = self.has_news || self.deferred.iter().any(|statement| statement.is_news);
         let herald = self.db.herald.clone().filter(|_| has_news);
-        // Before the commit in case this process dies, and after it in case the commit was slow.
+        // Wake the event relay twice: before the commit, in case this process dies right after it, and afterwards, in
+        // case the commit took longer than the first message's delay.
         if let Some(herald) = &herald {
             herald.announce().await;
         }
@@ -126,7 +127,7 @@ impl Drop for Session {
             self.discard_connection();
         }
         if let Some(client) = self.client.as_ref().filter(|_| self.in_transaction) {
-            // One poll puts it on the wire ahead of whatever the next caller sends.
+            // `drop` cannot await. Polling once queues the ROLLBACK ahead of whatever the connection's next user sends.
             client.batch_execute("ROLLBACK").now_or_never();
         }
     }

@@ -14,7 +14,7 @@ pub(crate) struct Sql {
     pub params: Vec<Box<dyn ToSql + Send + Sync>>,
     /// A script is sent as text: it takes no parameters and may hold several statements.
     pub is_script: bool,
-    /// Whether it stores an event that somebody is waiting for.
+    /// Whether it stores an event while a webhook endpoint exists. The commit then wakes the event relay.
     pub is_news: bool,
 }
 

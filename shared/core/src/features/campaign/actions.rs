@@ -34,14 +34,16 @@ pub async fn act(
 ) -> Result<Outcome<Campaign>> {
     jobs.once(call, jobs.db.begin(), async |tx| {
         let (own, mut steered) = lock_jobs(tx, id).await?;
-        // Lifting a pause of the whole campaign must not also accept a run that is over its limit.
+        // Resuming a paused repeating campaign leaves alone the runs that paused themselves, such as one over
+        // `max_targets`. Resuming such a run would accept its audience, which staff must do separately.
         steered.retain(|run| {
             !(action == Action::Resume && own.paused && run.pause_cause.message().is_some())
         });
         if steered.is_empty() || !own.has_ended() {
             steered.push(own);
         } else if action == Action::Cancel {
-            // Its timer has ended, but its last run has not.
+            // The repeating campaign will make no more runs, but one is still granting. Mark its finished timer as
+            // cancelled too, so that the campaign does not show as completed.
             tx.defer(sql!(
                 "UPDATE perks.jobs SET state = 'cancelled' WHERE id = $1 AND kind = 'repeat'",
                 own.id
@@ -66,6 +68,7 @@ async fn steer(tx: &mut Session, mut job: Job, action: Action) -> Result<Option<
         Action::Cancel if job.state == State::Cancelled => {}
         Action::Retry | Action::Dismiss if job.state == State::Done => {}
         _ if job.has_ended() => return Err(Refusal::CampaignEnded.into()),
+        Action::Pause if awaits_approval(&job) => tx.defer(control::pause_beneath(job.id)),
         Action::Pause if job.paused => {}
         Action::Pause => tx.defer(control::pause(job.id, None)),
         Action::Resume if awaits_approval(&job) => {
@@ -73,7 +76,7 @@ async fn steer(tx: &mut Session, mut job: Job, action: Action) -> Result<Option<
         }
         Action::Resume => {
             tx.defer(control::resume(job.id));
-            // The runs that fell in a pause were not wanted, and so are not made up.
+            // Skip the runs that came due during the pause, and set the timer to the next future run.
             if job.kind.0 == RepeatCampaign::SPEC.name && job.paused && job.due_at < job.now {
                 let next = repeat::next_run(tx, job.id, job.now).await?;
                 control::set_timer(tx, &job, next);
@@ -96,7 +99,8 @@ async fn steer(tx: &mut Session, mut job: Job, action: Action) -> Result<Option<
     Ok(None)
 }
 
-/// Locks the campaign. Then it locks and returns the job that revokes it or else its own, and those of its unfinished runs.
+/// Locks the campaign and its jobs. Returns its current job (the revocation job if there is one, otherwise its grant
+/// job or timer), and the jobs of its unfinished runs.
 pub(super) async fn lock_jobs(tx: &mut Session, id: CampaignId) -> Result<(Job, Vec<Job>)> {
     let current = sql!(
         "SELECT coalesce(revoke_job_id, job_id) FROM perks.campaigns WHERE id = $1 FOR NO KEY UPDATE",

@@ -1,6 +1,7 @@
-//! Daily limits and approval for campaigns. One that waits is paused, and its budget's reservation checks again, in
-//! case its audience has grown.
+//! Daily limits and approval for campaigns. A campaign that awaits approval is a paused job. `budget::reserve` checks
+//! the approved amount again before the first grant, because the audience may have grown.
 
+use postgres_from_row::FromRow;
 use serde_json::json;
 
 use super::actions::lock_jobs;
@@ -10,14 +11,15 @@ use crate::approval::{ApprovalIn, ApprovalOver, Refusal};
 use crate::call::Outcome;
 use crate::coupon::batch::Batch;
 use crate::daily_limits::{self, DailyLimits, Worth};
-use crate::db::{Session, Sql, sql};
+use crate::db::{ALLOW_SCANS, BACK_TO_KEYED, Session, Sql, sql};
 use crate::gift::Reward;
 use crate::ids::CampaignId;
 use crate::job::{Job, control};
 use crate::settings::Clock;
 use crate::{Call, Error, Jobs, Result, admin_log};
 
-/// An audience changes a little between the approval and the start, which must not hold a campaign up.
+/// An approval covers up to twice the amount that the approver saw, so that normal growth of the audience before the
+/// start does not need a second approval.
 const APPROVED_GROWTH: i64 = 2;
 
 /// What has happened to a campaign, with how it was before.
@@ -26,44 +28,41 @@ pub(super) enum Change<'a> {
     Made,
     Replanned(&'a Campaign),
     BudgetRaised(&'a Campaign),
-    /// A new title or a lower budget, by which nobody becomes its author.
-    Slight,
+    /// A new title or a lower budget. `requested_by` stays as it was, so making this edit does not bar a key from
+    /// approving the campaign.
+    TitleOrLowerBudget,
 }
 
-/// Follows the storing of a new or changed campaign, which must be locked.
+#[derive(FromRow)]
+struct ReviewRules {
+    #[from_row(flatten)]
+    limits: DailyLimits,
+    #[from_row(flatten)]
+    approval_over: ApprovalOver,
+    was_charged: bool,
+}
+
+/// Charges the campaign to the caller's daily limits, and pauses it if it needs approval. Call this after storing a new
+/// or changed campaign, with the campaign locked.
 pub(super) async fn review(
     tx: &mut Session,
     call: &Call,
     id: CampaignId,
     change: Change<'_>,
 ) -> Result<()> {
-    let rules = sql!(
-        "SELECT approval_over_points, approval_over_days, points_per_day, days_per_day,
-            (SELECT charged_to = $1 FROM perks.campaigns WHERE id = $2) IS true AS was_charged
-        FROM perks.settings LEFT JOIN (SELECT * FROM perks.api_keys WHERE name = $1) AS key ON true WHERE only_row",
-        call.actor.clone(), id,
-    );
-    let (rules, campaign) = (tx.query(rules).await?, record::read(tx, id).await?);
+    let rules = sql!(include_str!("review_rules.sql"), call.actor.clone(), id);
+    let (rules, campaign): (ReviewRules, _) =
+        (tx.query(rules).await?.one()?, record::read(tx, id).await?);
     let (each, size) = (worth_of(tx, campaign.reward).await?, campaign.reward.size());
-    let is_slight = matches!(change, Change::Slight);
-    let is_limited = rules.one::<DailyLimits>()?.apply_to(each) && !is_slight;
-    let unapproved = rules.one::<ApprovalOver>()?.most_rewards(each);
+    let is_slight = matches!(change, Change::TitleOrLowerBudget);
+    let is_limited = rules.limits.apply_to(each) && !is_slight;
+    let unapproved = rules.approval_over.most_rewards(each);
     let rewards =
         if is_limited || unapproved.is_some() { most_rewards(tx, &campaign).await? } else { None };
-    let was_charged: bool = rules.0[0].try_get("was_charged")?;
+    let could_give = rewards.map(|count| count.saturating_mul(size));
+
     if is_limited {
-        // A budget that was not counted against this key must not be turned to its own ends for free.
-        let earlier = match change {
-            Change::Replanned(earlier) if was_charged => Some(earlier),
-            Change::BudgetRaised(earlier) => Some(earlier),
-            _ => None,
-        };
-        let counted = match earlier {
-            Some(earlier) => {
-                worth_of(tx, earlier.reward).await?.times(rewards_in_budget(earlier).unwrap_or(0))
-            }
-            None => Worth::default(),
-        };
+        let counted = already_counted(tx, change, rules.was_charged).await?;
         tx.defer(daily_limits::charge(
             call,
             each.times(rewards.unwrap_or(i64::MAX)).beyond(counted),
@@ -72,22 +71,24 @@ pub(super) async fn review(
         tx.defer(sql!(
             "UPDATE perks.campaigns SET budget = greatest($2::bigint, 1) WHERE id = $1",
             id,
-            rewards.map(|count| count.saturating_mul(size))
+            could_give
         ));
     }
+    let is_wholly_charged =
+        is_limited && (rules.was_charged || !matches!(change, Change::BudgetRaised(_)));
     tx.defer(sql!(
-        "UPDATE perks.campaigns SET unapproved_most = $2, could_give = $3, approved_by = NULL, revision = revision + 1,
-            requested_by = CASE WHEN $5 THEN coalesce(requested_by, created_by) ELSE $4 END,
-            charged_to = CASE WHEN $5 THEN charged_to WHEN $6 THEN $4 END
-        WHERE id = $1",
+        include_str!("record_review.sql"),
         id,
         unapproved.map(|count| count * size),
-        rewards.map(|count| count.saturating_mul(size)),
-        call.actor.clone(), is_slight, is_limited && (was_charged || !matches!(change, Change::BudgetRaised(_))),
+        could_give,
+        call.actor.clone(),
+        is_slight,
+        is_wholly_charged,
     ));
+
     let job = campaign.job_id.ok_or(Error::NotFound("job"))?;
     if unapproved.is_some_and(|unapproved| rewards.is_none_or(|rewards| rewards > unapproved)) {
-        tx.defer(control::pause(job, Some(Error::from(Refusal::AwaitingApproval).message())));
+        tx.defer(control::pause_on_top(job, Error::from(Refusal::AwaitingApproval).message()));
     } else if campaign.status == Status::AwaitingApproval {
         let (own, _) = lock_jobs(tx, id).await?;
         release(tx, &own).await?;
@@ -95,9 +96,10 @@ pub(super) async fn review(
     Ok(())
 }
 
-/// Of the runs that fell due while it waited, only the latest is made.
+/// Resumes a job that was awaiting approval. If several runs of a repeating campaign came due meanwhile, only the
+/// latest is made.
 async fn release(tx: &mut Session, job: &Job) -> Result<()> {
-    tx.defer(control::resume(job.id));
+    tx.defer(control::lift_top_pause(job.id));
     if job.kind.0 == RepeatCampaign::SPEC.name {
         let mut due = job.due_at;
         while let Some(next) =
@@ -110,6 +112,17 @@ async fn release(tx: &mut Session, job: &Job) -> Result<()> {
     Ok(())
 }
 
+/// The part of a changed campaign that is not counted against the key again. A key that replans somebody else's
+/// campaign is charged for all of it, or it could turn that budget to its own ends for free.
+async fn already_counted(tx: &mut Session, change: Change<'_>, was_charged: bool) -> Result<Worth> {
+    let earlier = match change {
+        Change::Replanned(earlier) if was_charged => earlier,
+        Change::BudgetRaised(earlier) => earlier,
+        _ => return Ok(Worth::default()),
+    };
+    Ok(worth_of(tx, earlier.reward).await?.times(rewards_in_budget(earlier).unwrap_or(0)))
+}
+
 async fn worth_of(tx: &mut Session, reward: Reward) -> Result<Worth> {
     let Some(batch) = reward.batch() else { return Ok(reward.worth()) };
     Ok(tx.query(Batch::read(batch)).await?.one::<Batch>()?.reward.worth())
@@ -119,7 +132,8 @@ fn rewards_in_budget(campaign: &Campaign) -> Option<i64> {
     campaign.budget.map(|budget| budget.get() / campaign.reward.size())
 }
 
-/// The most rewards that it could give with its audience as it is now. Nothing but a budget bounds one that repeats.
+/// The most rewards that the campaign could give: its current audience or what its budget pays for, whichever is
+/// smaller. `None` for a repeating campaign with no budget, which has no upper bound.
 async fn most_rewards(tx: &mut Session, campaign: &Campaign) -> Result<Option<i64>> {
     let members = if campaign.repeat.is_some() {
         None
@@ -130,13 +144,11 @@ async fn most_rewards(tx: &mut Session, campaign: &Campaign) -> Result<Option<i6
             at: campaign.scheduled_at,
             zone: tx.query(Clock::read()).await?.one::<Clock>()?.zone(),
         };
-        tx.defer(Sql::script(
-            "SET LOCAL plan_cache_mode = force_custom_plan; SET LOCAL enable_seqscan = on",
-        ));
+        tx.defer(Sql::script(ALLOW_SCANS));
         let count =
             campaign.audience.members(tx, due).inside("SELECT count(*) FROM ({}) AS members");
         let count = tx.query(count).await?.value()?;
-        tx.defer(Sql::script("SET LOCAL plan_cache_mode = force_generic_plan; SET LOCAL enable_seqscan = off; SET LOCAL enable_nestloop = on"));
+        tx.defer(Sql::script(BACK_TO_KEYED));
         Some(count)
     };
     Ok(members.into_iter().chain(rewards_in_budget(campaign)).min())

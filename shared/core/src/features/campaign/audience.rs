@@ -132,7 +132,8 @@ impl From<Audience> for Fields {
     }
 }
 
-/// The time that an audience is read for. A run that is made up late is still for its own date.
+/// The scheduled time against which birthdays and payment windows are evaluated. A run that starts late still uses its
+/// scheduled time, so it picks that day's birthdays.
 #[derive(Clone, Copy)]
 pub(super) struct Due {
     pub at: Time,
@@ -237,7 +238,7 @@ impl Audience {
         Ok(())
     }
 
-    /// Its members, each once, as `key` and `unknown_id`.
+    /// A query with one row for each member: the user's `key`, or `unknown_id` for an id that Perks does not know.
     pub(super) fn members(&self, tx: &mut Session, due: Due) -> Sql {
         self.narrowed(tx, self.base.members(due), due)
     }

@@ -6,13 +6,15 @@ use crate::ids::CampaignId;
 use crate::values::Budget;
 use crate::{Error, Result, approval, message, words};
 
-/// What has been given or reserved of a campaign's budget. Nothing is reserved meanwhile, until the transaction ends.
+/// How much of the campaign's budget has been given or reserved. Takes the budget lock, so no other run can reserve
+/// until this transaction ends.
 async fn committed(tx: &mut Session, whole: CampaignId) -> Result<i64> {
     tx.defer(LockSpace::Budget.exclusive(whole.0));
     tx.query(sql!(include_str!("committed.sql"), whole)).await?.value()
 }
 
-/// `whole` is the campaign that has the budget: this one, or the one that it is a run of.
+/// Reserves the most that campaign `id` can give, or refuses if that is over the budget or the approved amount. `whole`
+/// owns the budget: the repeating campaign if `id` is one of its runs, otherwise `id` itself.
 pub(super) async fn reserve(tx: &mut Session, id: CampaignId, whole: CampaignId) -> Result<()> {
     let committed = committed(tx, whole).await?;
     let Some(run) = tx.query(sql!(include_str!("needed.sql"), id, whole)).await?.0.pop() else {

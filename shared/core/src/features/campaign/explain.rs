@@ -68,7 +68,8 @@ pub async fn explain(db: &Db, id: CampaignId, user: &UserId) -> Result<Explanati
     })
 }
 
-/// Why the user is outside the audience as it stands now, if they are. Their current id comes first.
+/// Why the user is not in the audience now, or `None` if they are in it. `ids` holds the user's current id, followed by
+/// the ids that were merged into it.
 async fn mismatch(tx: &mut Session, campaign: &Campaign, ids: &[UserId]) -> Result<Option<WhyNot>> {
     let due = Due {
         at: campaign.scheduled_at,

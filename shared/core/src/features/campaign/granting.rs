@@ -93,7 +93,8 @@ impl JobKind for GrantCampaign {
         if self.must_reserve {
             budget::reserve(tx, self.id, self.whole_id()).await?;
         }
-        // In this order, so that those who are held out differ from the recipients by chance alone.
+        // Skip closed and recently reached users before drawing the holdout. The holdout and the recipients then come
+        // from the same population, so comparing them is fair.
         let closed = Error::from(gift::Refusal::UserClosed);
         let mut exceptions = skip(&mut users, closed.code(), |user| user.closed);
         let reached = self.reached_meanwhile(tx, &users).await?;
@@ -126,7 +127,8 @@ impl JobKind for GrantCampaign {
         );
         let rows = tx.query(completed).await?;
         let completed: CampaignCompleted = rows.one()?;
-        // A day with no birthday is nothing to raise an alarm about.
+        // Only a one-off campaign raises the alarm for an empty audience. A run can be empty for good reason, such as a
+        // day on which nobody has a birthday.
         if completed.series_id.is_none() && rows.0[0].try_get::<_, i64>("targets")? == 0 {
             tracing::warn!(metric = "CampaignsEmpty", "nobody matched");
         }
@@ -190,7 +192,7 @@ impl GrantCampaign {
     }
 }
 
-/// Takes these users out, for good.
+/// Removes the users who match from `users`, and returns them as skipped. Skipped users are never retried.
 fn skip(users: &mut Vec<User>, reason: &str, is_skipped: impl Fn(&User) -> bool) -> Vec<Exception> {
     users
         .extract_if(.., |user| is_skipped(user))

@@ -1,4 +1,5 @@
-//! A campaign's grants, one per target: first those that were set aside, then chunk by chunk.
+//! Lists a campaign's grants, one per target: first the failed and skipped users in `job_exceptions`, then the users in
+//! each chunk.
 
 use chrono::{DateTime, Utc};
 use postgres_from_row::FromRow;
@@ -95,7 +96,7 @@ async fn next_set_aside(
     Ok(grants.map(|grant| (Position::SetAside(grant.user_id.clone()), grant)).collect())
 }
 
-/// From their own index, since they may be a handful among millions.
+/// Reads revoked grants from `revocations` instead of the chunks, since they may be a handful among millions.
 async fn next_revoked(
     tx: &mut Session,
     campaign: &Campaign,

@@ -285,7 +285,7 @@ pub async fn edit(
         let change = match (is_new_plan, raises_the_budget) {
             (true, _) => Change::Replanned(&stored),
             (false, true) => Change::BudgetRaised(&stored),
-            (false, false) => Change::Slight,
+            (false, false) => Change::TitleOrLowerBudget,
         };
         let is_unstarted = is_ahead && !is_a_run && stored.runs == 0;
         let job = if is_new_plan { replan(tx, job, stored.clone(), edit).await? } else { job };
@@ -307,7 +307,8 @@ async fn replan(tx: &mut Session, job: Job, stored: Campaign, edit: CampaignEdit
     let plan =
         edit.applied_to(stored.clone()).checked(tx, Due { at: due_at, zone: clock.zone() }).await?;
     plan.check_against(&stored)?;
-    // A form sends the next run's time back to the second. Counting from that would turn the 31st into the 28th for good.
+    // The edit form sends the next run's time back unchanged, to the second, and that must not reset `repeat_from`.
+    // Otherwise a monthly campaign that began on 31 January and is edited in February would stay on the 28th.
     let every = |repeat: Option<Repeat>| repeat.map(|repeat| repeat.every);
     let keeps_its_rhythm =
         due_at.timestamp() == job.due_at.timestamp() && every(plan.repeat) == every(stored.repeat);

@@ -72,8 +72,9 @@ pub struct Preview {
 }
 
 impl Preview {
-    /// How many rewards a budget must hold. It also reserves for the closed and the unknown, and the holdout may
-    /// come out smaller than expected.
+    /// How many rewards the budget should cover so that the campaign does not pause. Closed and unknown users count,
+    /// because the reservation includes them. The holdout is random, so it is taken to be four standard deviations
+    /// smaller than expected: 60 users where 100 are expected.
     pub fn safe_count(&self) -> i64 {
         let held_out = self.held_out.unwrap_or(0);
         self.targets - (held_out - 4 * held_out.isqrt()).max(0)

@@ -37,7 +37,7 @@ pub enum Every {
 }
 
 impl Repeat {
-    /// Fixes its end as an instant.
+    /// Checks that `until` is after the next run, and turns a bare date into an instant in the business time zone.
     pub(super) fn checked(self, next_run: Time, zone: Tz) -> Result<Self> {
         let until = self.until.map(|until| until.end(zone));
         if until.is_some_and(|until| until <= next_run) {
@@ -49,7 +49,8 @@ impl Repeat {
         Ok(Self { until: until.map(Moment::Instant), ..self })
     }
 
-    /// The first run after this time. Each is counted from the start, so a short month moves only its own run.
+    /// The first run after `after`. Runs are counted from `start`, not from the previous run, so a monthly campaign
+    /// runs on 31 January, 28 February and then 31 March.
     fn next_after(self, start: Time, after: Time, zone: Tz) -> Option<Time> {
         let mut runs = (1..).map(|count| match self.every {
             Every::Day => add_days(start, count, zone),

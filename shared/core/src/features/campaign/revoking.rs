@@ -55,7 +55,8 @@ pub struct ListRevocation {
     pub job: Report,
 }
 
-/// Without a list it cancels first. Once this returns, no chunk that began before it is still being granted.
+/// Revoking from everyone first cancels the campaign, and waits for the chunks that are being granted, so that no grant
+/// can commit after the revocation has begun.
 pub async fn revoke(
     jobs: &Jobs,
     call: &Call,

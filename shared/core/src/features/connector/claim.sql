@@ -1,5 +1,6 @@
--- Takes up to $3 of connector $1's deferrals that are owed a try at $2. The try after that is at $5, or at
--- $6 once there have been $4. A charge that is not after $7 may no longer be changed.
+-- Claims up to $3 deferrals of connector $1 whose next try is due at $2, and schedules the try after this one: at $5
+-- until there have been $4 tries, and at $6 from then on. A deferral that is no longer pending and whose period has
+-- ended gets no slow tries. The courier may move only a charge that is due after $7.
 UPDATE perks.deferrals
 SET tries = tries + 1,
     next_try_at = CASE WHEN tries + 1 < $4 THEN $5::timestamptz WHEN status = 'pending' OR ends_at > $2 THEN $6 END
@@ -10,5 +11,8 @@ FROM (
 WHERE user_key = ANY(ARRAY[owed.key]) AND number = owed_number
 RETURNING deferrals.*, status = 'cancelled' AS is_cancelled,
     status = 'pending' AND tries > 1 AS is_repeat, status = 'pending' AND starts_at > $7 AS may_change,
-    (SELECT id FROM perks.users WHERE users.key = user_key) AS user_id,
+    coalesce(
+        (SELECT customer_id FROM perks.subscriptions WHERE subscriptions.user_key = owed.key AND id = subscription_id),
+        (SELECT id FROM perks.users WHERE users.key = user_key)
+    ) AS customer_id,
     (SELECT product_id FROM perks.subscriptions WHERE subscriptions.user_key = owed.key AND id = subscription_id)

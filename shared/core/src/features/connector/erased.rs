@@ -4,8 +4,9 @@ use super::facts::{Fact, Owner};
 use crate::Result;
 use crate::db::{Session, sql};
 
-/// Whether these facts name something of an erased user's, and no user whom the host has since reported.
-/// A later payment is a customer who has come back.
+/// Whether the webhook is about an erased user, and so must be ignored: it names one of their subscriptions or
+/// payments, and none of the users that it names exists. A payment made after the erasure means that the customer has
+/// come back, so that webhook is not ignored.
 pub(super) async fn is_about_an_erased_user(tx: &mut Session, facts: &[Fact]) -> Result<bool> {
     let (mut references, mut users, mut paid_at) = (Vec::new(), Vec::new(), None);
     for fact in facts {

@@ -13,7 +13,8 @@ use crate::values::{Reference, UserId};
 pub struct Round {
     pub connector: Connector,
     pub round: i64,
-    /// By the real clock. A round that arrives later is not begun, since it may have been sent again.
+    /// In real time, even under a test clock. The courier starts no errand after this, because Perks may by then have
+    /// sent the same deferrals in a new round.
     pub expires_at: Time,
     pub errands: Vec<(DeferralId, Errand)>,
 }
@@ -35,7 +36,8 @@ impl Round {
 /// Move one charge.
 #[derive(Clone, Debug, FromRow, Serialize, Deserialize)]
 pub struct Errand {
-    pub user_id: UserId,
+    /// RevenueCat's app user id.
+    pub customer_id: UserId,
     pub subscription_id: Reference,
     pub biller: Biller,
     pub product_id: Option<Reference>,
@@ -49,7 +51,8 @@ pub struct Errand {
     pub is_repeat: bool,
     /// If false, the courier only finds out whether an earlier call worked.
     pub may_change: bool,
-    /// Then any answer but `Moved` is `NotMoved`.
+    /// The deferral was cancelled, and the courier only checks whether an earlier call moved the charge anyway. It
+    /// reports a changed subscription or a refusal as `NotMoved`.
     pub is_cancelled: bool,
 }
 

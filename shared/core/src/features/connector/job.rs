@@ -53,7 +53,8 @@ fn billers_that_are_on(settings: &Settings) -> Vec<Biller> {
     billers.filter(|biller| biller.is_off(settings).is_none()).collect()
 }
 
-/// The users who may be ready. The rule has the last word, under their lock.
+/// The users whose next charge is near enough to defer. This only finds candidates: `defer_if_ready` decides for each,
+/// under the user's lock.
 fn near_charges(clock: &Clock) -> Sql {
     sql!(
         "SELECT key, 4 AS weight, NULL::text AS unknown_id FROM perks.access_ends
@@ -73,7 +74,8 @@ pub(crate) async fn start_deferring(jobs: &Jobs) -> Result<()> {
     jobs.start_if_any::<Defer>(near_charges(&clock)).await
 }
 
-/// After gifts in bulk, some of which may have come too late for the daily run.
+/// Asks for the deferral job to run now. After a campaign, some recipients may be due a charge before the next daily
+/// run.
 pub(crate) async fn defer_soon(jobs: &Jobs) -> Result<()> {
     if billers_that_are_on(&settings::get(&jobs.db).await?).is_empty() {
         return Ok(());

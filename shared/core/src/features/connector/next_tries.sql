@@ -1,5 +1,6 @@
--- Paces these deferrals after the courier's answers: whether each was tried, whether that settled if its
--- charge has moved, and if not, why. Returns the tries of each that is still pending for such a reason.
+-- Updates the retry schedule of these deferrals from the courier's answers. A deferral that was not tried gets its try
+-- back and is due again now. One whose outcome is known is not tried again. Returns the number of tries for each
+-- pending deferral whose outcome is unknown, and 0 for the rest, so that the caller can spot stuck ones.
 UPDATE perks.deferrals
 SET tries = CASE WHEN was_tried THEN tries ELSE greatest(tries - 1, 0) END,
     next_try_at = CASE WHEN is_settled THEN NULL WHEN was_tried OR next_try_at IS NULL THEN next_try_at ELSE perks.now() END,

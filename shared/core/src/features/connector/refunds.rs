@@ -32,7 +32,8 @@ pub(super) async fn note_charge(
 
 /// Marks an invoice's payment as refunded, if both it and its refund have arrived.
 pub(super) async fn settle(tx: &mut Session, invoice: &Reference) -> Result<bool> {
-    // Otherwise the two could arrive together, and each miss the other.
+    // Without this lock, the payment's webhook and the refund's could run at once, and neither would see the other's
+    // uncommitted row.
     tx.defer(LockSpace::ProviderObject.exclusive_by_name(invoice));
     let refunded = sql!(
         "SELECT (SELECT id FROM perks.users WHERE key = user_key), paid_at, greatest(refunded_at, as_of), refund_event_id

@@ -10,8 +10,8 @@ use crate::subscription::{ProviderFacts, Report};
 use crate::time::{FOREVER, Moment, Time};
 use crate::values::{AmountOrZero, Currency, Reference, UserId};
 
-/// They change neither what is paid for nor whether it renews. Apple's product change takes effect in a
-/// later event.
+/// Event types that Perks ignores, because they change neither the paid period nor whether it renews. On the App Store,
+/// a `PRODUCT_CHANGE` takes effect in a later event.
 const OF_NO_USE: [&str; 7] = [
     "TEST",
     "PRODUCT_CHANGE",
@@ -75,7 +75,7 @@ pub(super) fn read(event: &Value) -> Reading {
         ("UNCANCELLATION", _) => Kind::Uncancellation,
         ("SUBSCRIPTION_EXTENDED", _) => Kind::Extension,
         ("CANCELLATION", Some("CUSTOMER_SUPPORT")) => Kind::Refund,
-        // It comes beside a BILLING_ISSUE, which also knows of the store's grace.
+        // RevenueCat also sends a BILLING_ISSUE for this, and that event carries the store's grace period.
         ("CANCELLATION", Some("BILLING_ERROR")) => return Ok(Vec::new()),
         ("CANCELLATION" | "SUBSCRIPTION_PAUSED", _) => Kind::Cancellation,
         ("BILLING_ISSUE", _) => Kind::BillingIssue,
@@ -109,6 +109,10 @@ impl Purchase {
         time("purchased_at_ms", Some(self.purchased_at_ms))
     }
 
+    fn subscription_id(&self) -> Reference {
+        self.original_transaction_id.as_ref().unwrap_or(&self.transaction_id).clone()
+    }
+
     fn subscription(&self, kind: Kind, at: Time) -> Result<Option<Fact>, String> {
         let is_undoing = matches!(kind, Kind::Refund | Kind::RefundReversed | Kind::Expiration);
         let is_one_off = kind == Kind::OneOff || is_undoing && self.expiration_at_ms.is_none();
@@ -133,7 +137,7 @@ impl Purchase {
         let apple_refuses =
             biller == Biller::AppStore && (period == "TRIAL" || self.is_family_share == Some(true));
         let report = Report {
-            id: self.original_transaction_id.clone().unwrap_or_else(|| self.transaction_id.clone()),
+            id: self.subscription_id(),
             biller: Some(biller),
             // Apple reports a renewal hours before its period, and an upgrade may come in between.
             paid_from: Some(self.purchased_at()?.min(at)),
@@ -146,6 +150,7 @@ impl Purchase {
                 is_in_store_grace: store_grace.is_some(),
                 charged_at: Some(self.purchased_at()?),
                 trial_end: None,
+                customer_id: None,
                 product_id: Some(self.product_id.clone()),
                 transaction_id: Some(self.transaction_id.clone()),
             },
@@ -185,8 +190,8 @@ impl Purchase {
         Ok(Some(Fact::Payment {
             id: self.transaction_id.clone(),
             payment,
-            subscription: None,
-            is_named: true,
+            subscription: Some(self.subscription_id()),
+            is_named: !is_anonymous(&self.app_user_id),
         }))
     }
 }

@@ -22,7 +22,8 @@ use crate::{Jobs, Result};
 
 /// Half a minute's work at the slower provider's rate.
 const ERRANDS: i64 = 100;
-/// A round with no answer by then is lost. A provider also has this long to show a call that did work.
+/// A round with no report after this long counts as lost. It is also the wait between quick tries of a deferral, which
+/// gives the provider time to show that an earlier call worked.
 const ROUND_TIME: TimeDelta = TimeDelta::minutes(10);
 /// After so many tries, a round's time apart, a deferral is stuck and is left to the daily run.
 pub(super) const QUICK_TRIES: i32 = 3;
@@ -174,7 +175,8 @@ async fn store_report(
 }
 
 fn take_answer(subscriber: &mut Subscriber, id: DeferralId, answer: &Answer) -> Result<()> {
-    let position = subscriber.position_of(id)?;
+    // The user may have been erased since an earlier copy of this report.
+    let Ok(position) = subscriber.position_of(id) else { return Ok(()) };
     let deferral = subscriber.deferrals[position].clone();
     match (deferral.status, answer) {
         (DeferralStatus::Pending, Answer::Moved) => subscriber.confirm(position),

@@ -147,7 +147,8 @@ impl Subscription {
             trial_end: self.trial_end(),
             ..ProviderFacts::default()
         };
-        // The first payment turns `incomplete` into `active` within the second, and must win that tie.
+        // Stripe's timestamps are whole seconds, and `incomplete` often becomes `active` within the same second. Dating
+        // `incomplete` a microsecond earlier lets `active` win, whichever webhook arrives first.
         let as_of = AsOf::Stated(if self.status == Status::Incomplete {
             at - chrono::TimeDelta::microseconds(1)
         } else {
@@ -177,7 +178,8 @@ fn paid_invoice(object: &Value, at: Time) -> Reading {
         currency: Currency,
     }
     let Invoice { id, customer, amount_paid, currency } = facts::read(object)?;
-    // A trial, and so a deferral, makes an invoice for nothing.
+    // Stripe issues a zero invoice when a trial starts, and Perks defers a charge by starting a trial. Such an invoice
+    // is not a payment.
     if amount_paid.get() == 0 {
         return Ok(Vec::new());
     }

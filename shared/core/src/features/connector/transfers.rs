@@ -10,7 +10,8 @@ use crate::user::Aliases;
 use crate::values::{Reference, UserId};
 use crate::{Error, Result};
 
-/// Who has what this user had from a store at that time, after the transfers that have been reported since.
+/// Follows the transfers dated after `at`, and returns who now owns this user's subscriptions from the store. Webhooks
+/// arrive in any order, so a late event can name a user who has since transferred them away.
 pub(super) async fn follow(
     tx: &mut Session,
     user: &UserId,
@@ -47,9 +48,21 @@ pub(super) async fn apply(tx: &mut Session, transfer: &Transfer) -> Result<Vec<S
         to.clone(),
         *biller,
     ));
-    let to = follow(tx, to, *biller, *at).await?;
-    let aliases = Aliases::among(tx, from.iter().chain([&to]).cloned().collect()).await?;
-    let (from, to) = (column(from, |id| aliases.current(id).clone()), aliases.current(&to).clone());
+    let customer = follow(tx, to, *biller, *at).await?;
+    let aliases = Aliases::among(tx, from.iter().chain([&customer]).cloned().collect()).await?;
+    let to = aliases.current(&customer).clone();
+    // Between two ids of one merged user, only the id that RevenueCat has the subscription under changes.
+    tx.defer(sql!(
+        "UPDATE perks.subscriptions SET customer_id = $2
+         WHERE user_key = (SELECT key FROM perks.users WHERE id = $1) AND customer_id = ANY($3)
+             AND (biller = $5 AND as_of <= $4) IS NOT false",
+        to.clone(),
+        customer.clone(),
+        from.clone(),
+        *at,
+        *biller,
+    ));
+    let from = column(from, |id| aliases.current(id).clone());
     let held = sql!(
         "SELECT users.id, held.id FROM perks.users, LATERAL (
              SELECT id FROM perks.subscriptions
@@ -66,13 +79,15 @@ pub(super) async fn apply(tx: &mut Session, transfer: &Transfer) -> Result<Vec<S
     if moves.is_empty() {
         return Ok(Vec::new());
     }
-    move_to(tx, &to, &moves, &Connector::RevenueCat.to_string()).await
+    move_to(tx, &to, &customer, &moves, &Connector::RevenueCat.to_string()).await
 }
 
-/// Gives a user these subscriptions from their holders, and returns all those users, locked.
+/// Gives a user these subscriptions from their holders, and returns all those users, locked. `customer` is the id
+/// that the provider named, which may have been merged into `user`.
 pub(super) async fn move_to(
     tx: &mut Session,
     user: &UserId,
+    customer: &UserId,
     moves: &[(UserId, Reference)],
     actor: &str,
 ) -> Result<Vec<Subscriber>> {
@@ -82,10 +97,11 @@ pub(super) async fn move_to(
         return Ok(subscribers);
     }
     tx.defer(sql!(
-        "UPDATE perks.subscriptions SET user_key = (SELECT key FROM perks.users WHERE id = $1)
+        "UPDATE perks.subscriptions SET user_key = (SELECT key FROM perks.users WHERE id = $1), customer_id = $3
          WHERE id = ANY($2) AND biller > 'provider'",
         user.clone(),
         column(moves, |(_, id)| id.clone()),
+        customer.clone(),
     ));
     let mut subscribers = store::lock(tx, users(), actor).await?;
     for subscriber in &mut subscribers {

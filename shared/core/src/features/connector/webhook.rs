@@ -57,7 +57,8 @@ pub enum WebhookOutcome {
     Kept,
 }
 
-/// For a webhook that has been verified. Only a fault is an error, so that only then is it sent again.
+/// Handles a webhook whose signature has been verified. Invalid or refused content is kept for staff and counts as
+/// success, because an error makes the provider send the webhook again.
 pub async fn receive(
     jobs: &Jobs,
     secrets: &Secrets,
@@ -182,11 +183,11 @@ impl Webhook<'_> {
         at: Time,
     ) -> Result<Vec<Subscriber>> {
         let (Owner::Named(named) | Owner::Fallback(named)) = owner;
-        let named = match self.connector {
+        let customer = match self.connector {
             Connector::RevenueCat => transfers::follow(tx, named, report.biller, at).await?,
             Connector::Stripe => named.clone(),
         };
-        let named = user::current_id(tx, &named).await?;
+        let named = user::current_id(tx, &customer).await?;
         let is_named = matches!(owner, Owner::Named(_));
         tx.defer(LockSpace::ProviderObject.exclusive_by_name(&report.id));
         let (user, moves) = match holder(tx, &report.id).await? {
@@ -195,16 +196,20 @@ impl Webhook<'_> {
                     && is_named
                     && (as_of <= Some(at) || revenuecat::is_anonymous(&holder)) =>
             {
-                (named, vec![(holder, report.id.clone())])
+                (named.clone(), vec![(holder, report.id.clone())])
             }
             Some((holder, _)) => (holder, Vec::new()),
-            None => (named, Vec::new()),
+            None => (named.clone(), Vec::new()),
         };
+        let mut report = report.clone();
+        if self.connector == Connector::RevenueCat && user == named {
+            report.provider.customer_id = Some(customer.clone());
+        }
         let mut subscribers =
-            transfers::move_to(tx, &user, &moves, &self.connector.to_string()).await?;
+            transfers::move_to(tx, &user, &customer, &moves, &self.connector.to_string()).await?;
         for subscriber in subscribers.iter_mut().filter(|subscriber| subscriber.account.id == user)
         {
-            subscriber.report(report)?;
+            subscriber.report(&report)?;
         }
         Ok(subscribers)
     }
@@ -218,7 +223,7 @@ impl Webhook<'_> {
     fn record_problem(&self, problem: &str) -> Sql {
         sql!(
             "INSERT INTO perks.provider_events (id, connector, problem, body) VALUES ($1, $2, $3, $4)
-             ON CONFLICT (id, connector) DO UPDATE SET problem = $3, body = $4",
+             ON CONFLICT (id, connector) DO UPDATE SET problem = $3, body = $4, dismissed = false",
             self.id.clone(),
             self.connector,
             words::excerpt(problem),

@@ -28,7 +28,8 @@ impl From<Option<i32>> for BatchStatus {
     }
 }
 
-/// Follows any change to how often a locked batch can be used, which was `before`. Returns the batch as it now is.
+/// Charges added uses to the caller's daily limits, and holds them for approval if the batch is over the threshold.
+/// Call this with the batch locked, after changing its number of uses from `before`. Returns the updated batch.
 pub(super) async fn review(
     tx: &mut Session,
     call: &Call,
@@ -100,5 +101,9 @@ pub(super) async fn record_approval(
 
 /// Batches and offers alike, newest first.
 pub async fn awaited(db: &Db) -> Result<Vec<Batch>> {
-    db.scan(sql!("SELECT * FROM perks.batch_terms WHERE approved_uses IS NOT NULL AND disabled = '{}' ORDER BY id DESC LIMIT 100")).await?.all()
+    let awaited = sql!(
+        "SELECT * FROM perks.batch_terms
+         WHERE approved_uses IS NOT NULL AND NOT int4range(1, count + 1) <@ disabled ORDER BY id DESC LIMIT 100"
+    );
+    db.scan(awaited).await?.all()
 }

@@ -276,8 +276,13 @@ pub(super) async fn lock(tx: &mut Session, id: BatchId) -> Result<(Batch, Clock)
     Ok((batch.optional()?.ok_or(Error::NotFound("batch"))?, clock.one()?))
 }
 
-/// Waits for the redemptions in hand. Any that has read the batch and not yet written starts again.
+/// Waits for running redemptions to commit, and blocks new ones until this transaction ends. Raising the version makes
+/// any redemption that has already read the old terms start again.
 pub(super) fn hold_off_redemptions(tx: &mut Session, id: BatchId) {
     tx.defer(LockSpace::Batch.exclusive(id.0));
     tx.defer(sql!("UPDATE perks.batches SET version = version + 1 WHERE id = $1", id));
+}
+
+pub(super) fn grow(id: BatchId, by: i32) -> Sql {
+    sql!("UPDATE perks.batches SET count = count + $2 WHERE id = $1", id, by)
 }

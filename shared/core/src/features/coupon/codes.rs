@@ -137,7 +137,8 @@ pub async fn look_up(
     try_code(db, call, visibility, code, true).await
 }
 
-/// A search that has found something else by this text was no guess, so its miss does not count.
+/// Looks up a code. A miss counts against the key's limit only if `is_a_guess`. Search passes false when the same text
+/// matched something else, such as a user's id.
 pub(crate) async fn try_code(
     db: &Db,
     call: &Call,

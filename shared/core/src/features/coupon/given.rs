@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::batch::{self, Batch};
-use super::issue;
+use super::generate;
 use crate::db::{Session, sql};
 use crate::gift::OwnCode;
 use crate::ids::{BatchId, UserKey};
@@ -34,9 +34,12 @@ pub(crate) async fn draw_for(
     id: BatchId,
     owners: Vec<UserKey>,
 ) -> Result<HashMap<UserKey, OwnCode>> {
+    if owners.is_empty() {
+        return Ok(HashMap::new());
+    }
     let (batch, clock) = batch::lock(tx, id).await?;
     check_can_give(tx, id, clock.now).await?;
-    issue::add_drawn(tx, &batch, owners.len() as i64, &owners).await?;
+    generate::add_drawn(tx, &batch, owners.len() as i64, &owners).await?;
     let drawn = sql!(
         "SELECT owner_key, serial, code FROM perks.coupons WHERE batch_id = $1 AND serial > $2",
         id,

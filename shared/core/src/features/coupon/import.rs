@@ -7,8 +7,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use utoipa::ToSchema;
 
+use super::batch::Batch;
 use super::codes::CodeStatus;
-use super::{Code, Refusal, approval, batch, issue};
+use super::{Code, Refusal, approval, batch};
 use crate::call::Outcome;
 use crate::db::{column, retrying, sql};
 use crate::ids::BatchId;
@@ -69,29 +70,55 @@ async fn import_once(
     rows: &[CodeRow],
 ) -> Result<Outcome<CodesImported>> {
     call.once(db.begin(), async |tx| {
-    let (batch, _) = batch::lock(tx, id).await?;
-    if batch.shared {
-        return Err(Refusal::BatchIsShared.into());
-    }
-    let alike = sql!(
-        "SELECT * FROM perks.coupons WHERE folded = ANY($1)",
-        column(rows, |row| row.code.folded())
-    );
-    let mut stored: HashMap<_, _> = tx
-        .query(alike)
-        .await?
-        .all()?
-        .into_iter()
-        .map(|stored: StoredCode| (stored.spelling.clone(), stored))
-        .collect();
+        let (batch, _) = batch::lock(tx, id).await?;
+        if batch.shared {
+            return Err(Refusal::BatchIsShared.into());
+        }
+        let alike = sql!(
+            "SELECT * FROM perks.coupons WHERE folded = ANY($1)",
+            column(rows, |row| row.code.folded())
+        );
+        let (changed, collisions) = reconcile(rows, tx.query(alike).await?.all()?, &batch);
 
+        let added = changed.iter().filter(|code| code.serial > batch.count).count();
+        if added < changed.len() {
+            batch::hold_off_redemptions(tx, id);
+        }
+        tx.defer(sql!(
+            include_str!("store_imported.sql"),
+            id,
+            column(&changed, |code| code.serial),
+            column(&changed, |code| code.code.clone()),
+            column(&changed, |code| code.spelling.clone()),
+            column(&changed, |code| code.folded.clone()),
+            column(&changed, |code| code.used_elsewhere),
+            column(&changed, |code| code.disabled_elsewhere),
+        ));
+        tx.defer(batch::grow(id, added as i32));
+        approval::review(tx, call, id, batch.count).await?;
+        let imported = Imported::of(rows.len() - collisions.len(), changed.len());
+        let detail = json!({ "rows": imported, "collisions": collisions.len() });
+        tx.defer(admin_log::entry(call, "import.codes", id, &detail));
+        Ok(CodesImported { imported, collisions })
+    })
+    .await
+}
+
+/// Returns the codes that are new or have changed, and the rows that collide with another code.
+fn reconcile(
+    rows: &[CodeRow],
+    stored: Vec<StoredCode>,
+    batch: &Batch,
+) -> (Vec<StoredCode>, Vec<Collision>) {
+    let mut stored: HashMap<_, _> =
+        stored.into_iter().map(|code| (code.spelling.clone(), code)).collect();
     let (mut last_serial, mut changed, mut collisions) = (batch.count, HashMap::new(), Vec::new());
     for (position, row) in rows.iter().enumerate() {
         let before = last_serial;
         let code = stored.entry(row.code.spelling()).or_insert_with_key(|spelling| {
             last_serial += 1;
             StoredCode {
-                batch_id: id,
+                batch_id: batch.id,
                 serial: last_serial,
                 code: row.code.printed().to_owned(),
                 spelling: spelling.clone(),
@@ -100,7 +127,7 @@ async fn import_once(
                 disabled_elsewhere: false,
             }
         });
-        if code.batch_id != id || code.code != row.code.printed() {
+        if code.batch_id != batch.id || code.code != row.code.printed() {
             collisions.push(Collision {
                 row: position,
                 batch_id: code.batch_id,
@@ -115,33 +142,5 @@ async fn import_once(
             changed.insert(code.serial, code.clone());
         }
     }
-
-    let changed: Vec<_> = changed.into_values().collect();
-    if changed.iter().any(|code| code.serial <= batch.count) {
-        batch::hold_off_redemptions(tx, id);
-    }
-    tx.defer(sql!(
-        "INSERT INTO perks.coupons (batch_id, serial, code, spelling, folded, used_elsewhere, disabled_elsewhere)
-         SELECT $1, * FROM unnest($2::integer[], $3::text[], $4::text[], $5::text[], $6::boolean[], $7::boolean[])
-         ON CONFLICT (batch_id, serial) DO UPDATE
-         SET used_elsewhere = excluded.used_elsewhere, disabled_elsewhere = excluded.disabled_elsewhere",
-        id,
-        column(&changed, |code| code.serial),
-        column(&changed, |code| code.code.clone()),
-        column(&changed, |code| code.spelling.clone()),
-        column(&changed, |code| code.folded.clone()),
-        column(&changed, |code| code.used_elsewhere),
-        column(&changed, |code| code.disabled_elsewhere),
-    ));
-    issue::grow(tx, id, last_serial - batch.count).await?;
-        approval::review(tx, call, id, batch.count).await?;
-    let imported = Imported::of(rows.len() - collisions.len(), changed.len());
-    tx.defer(admin_log::entry(
-        call,
-        "import.codes",
-        id,
-        &json!({ "rows": imported, "collisions": collisions.len() }),
-    ));
-    Ok(CodesImported { imported, collisions })
-}).await
+    (changed.into_values().collect(), collisions)
 }

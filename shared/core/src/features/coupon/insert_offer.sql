@@ -1,4 +1,4 @@
--- Stores an offer as a batch with one code. Whatever is typed folds to something, so nobody can find that code.
+-- Stores an offer as a batch with one code. That code is empty, and a typed code never is, so no user can redeem it.
 WITH batch AS (
     INSERT INTO perks.batches (
         offer_key, name, title, reward, valid_from, valid_until, per_user_limit, created_by,

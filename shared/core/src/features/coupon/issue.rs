@@ -1,19 +1,17 @@
 //! Creating a batch and drawing its codes, all or nothing.
 
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-
 use postgres_types::Json;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use utoipa::ToSchema;
 
 use super::batch::{self, Batch, Cap};
+use super::generate::{add_drawn, safe_length};
 use super::{Code, Refusal, approval, code};
 use crate::call::Outcome;
-use crate::db::LockSpace;
 use crate::db::{Session, sql};
 use crate::gift::Reward;
-use crate::ids::{BatchId, UserKey};
+use crate::ids::BatchId;
 use crate::message;
 use crate::settings::Clock;
 use crate::time::{Moment, Time};
@@ -23,10 +21,6 @@ use crate::{Call, Db, Error, Result, admin_log, limits};
 const USUAL_LENGTH: i32 = 8;
 const SHORTEST_SHARED_CODE: usize = 4;
 const PREFIX_CHARS: usize = 12;
-/// Codes sent to the database at once.
-const PAGE_CODES: usize = 50_000;
-/// Each redraw collides less than once in 100,000, so running out of these means a fault.
-const REDRAWS: usize = 10;
 
 pub type Count = Whole<0, { limits::CODES_PER_REQUEST }>;
 pub type MoreCount = Whole<1, { limits::CODES_PER_REQUEST }>;
@@ -138,7 +132,7 @@ pub async fn create(db: &Db, call: &Call, input: BatchIn) -> Result<Outcome<Batc
         match input.code.as_ref().zip(input.max_redemptions) {
             Some((code, cap)) => add_shared(tx, batch.id, code, cap).await?,
             None => add_drawn(tx, &batch, count, &[]).await?,
-        };
+        }
         let batch = approval::review(tx, call, batch.id, 0).await?;
         tx.defer(admin_log::entry(call, "batch.create", batch.id, &batch));
         Ok(batch)
@@ -177,91 +171,9 @@ pub async fn add(db: &Db, call: &Call, id: BatchId, more: MoreCodes) -> Result<O
     .await
 }
 
-/// The shortest length, from `shortest` on, at which `count` more codes with this prefix are safe.
-/// The answer holds until the transaction ends.
-async fn safe_length(tx: &mut Session, prefix: &str, shortest: i32, count: i64) -> Result<i32> {
-    let folded = code::fold(prefix);
-    tx.defer(
-        LockSpace::Prefix
-            .exclusive(BuildHasherDefault::<DefaultHasher>::new().hash_one(&folded) as i64),
-    );
-    for length in shortest.. {
-        let issued = sql!(
-            "SELECT coalesce(sum(count), 0) FROM perks.batches WHERE folded_prefix = $1 AND length = $2",
-            folded.clone(),
-            length,
-        );
-        if tx.query(issued).await?.value::<i64>()? + count <= code::safe_count(length) {
-            return Ok(length);
-        }
-    }
-    unreachable!("a long enough code holds any count")
-}
-
-/// The first codes go to the `owners`, if there are any.
-pub(super) async fn add_drawn(
-    tx: &mut Session,
-    batch: &Batch,
-    count: i64,
-    owners: &[UserKey],
-) -> Result<Batch> {
-    let needed = safe_length(tx, &batch.prefix, batch.length, count).await?;
-    if needed > batch.length && owners.is_empty() {
-        let problem = message!(
-            "too_easy_to_guess",
-            "so many codes would be too easy to guess; use a length of {needed} or another prefix",
-            needed
-        );
-        return Err(Error::invalid("count", problem));
-    }
-    // A campaign must not stop halfway, so it goes on with longer codes, whose length can hold any number.
-    let batch = &Batch {
-        length: if needed > batch.length { (batch.length + 4).max(12) } else { batch.length },
-        ..batch.clone()
-    };
-    let serials: Vec<i32> = (1..=count as i32).map(|number| batch.count + number).collect();
-    for page in serials.chunks(PAGE_CODES) {
-        draw_codes(tx, batch, page.to_vec(), owners).await?;
-    }
-    grow(tx, batch.id, count as i32).await
-}
-
-/// Draws again for the serials whose code was taken.
-async fn draw_codes(
-    tx: &mut Session,
-    batch: &Batch,
-    mut serials: Vec<i32>,
-    owners: &[UserKey],
-) -> Result<()> {
-    let printed_prefix =
-        if batch.prefix.is_empty() { String::new() } else { format!("{}-", batch.prefix) };
-    for _ in 0..REDRAWS {
-        // Stored in the order of their index, though serials must say nothing about a code.
-        let mut codes: Vec<_> =
-            code::draw(serials.len(), batch.length as usize)?.into_iter().zip(serials).collect();
-        codes.sort_unstable();
-        let (drawn, numbered): (Vec<_>, Vec<_>) = codes.into_iter().unzip();
-        let insert = sql!(
-            include_str!("insert_drawn.sql"),
-            batch.id,
-            numbered,
-            drawn,
-            printed_prefix.clone(),
-            batch.prefix.clone(),
-            code::fold(&batch.prefix),
-            owners.to_vec(),
-            batch.count,
-        );
-        serials = tx.query(insert).await?.values()?;
-        if serials.is_empty() {
-            return Ok(());
-        }
-    }
-    Err(Error::Internal("codes keep colliding".into()))
-}
-
-async fn add_shared(tx: &mut Session, id: BatchId, code: &Code, cap: Cap) -> Result<Batch> {
-    // A shared code that was recalled before anybody redeemed it gives way, and is never found again.
+async fn add_shared(tx: &mut Session, id: BatchId, code: &Code, cap: Cap) -> Result<()> {
+    // Free the spelling of a shared code that was recalled before anybody redeemed it, so that it can be used again.
+    // Blanking `folded` hides the old row from every look-up.
     tx.defer(sql!(
         "UPDATE perks.coupons SET folded = '', spelling = batch_id::text
          WHERE folded = $1 AND redeemed = 0
@@ -281,10 +193,6 @@ async fn add_shared(tx: &mut Session, id: BatchId, code: &Code, cap: Cap) -> Res
     if tx.query(insert).await?.is_empty() {
         return Err(Refusal::CodeTaken.into());
     }
-    grow(tx, id, 1).await
-}
-
-pub(super) async fn grow(tx: &mut Session, id: BatchId, by: i32) -> Result<Batch> {
-    tx.defer(sql!("UPDATE perks.batches SET count = count + $2 WHERE id = $1", id, by));
-    tx.query(Batch::read(id)).await?.one()
+    tx.defer(batch::grow(id, 1));
+    Ok(())
 }

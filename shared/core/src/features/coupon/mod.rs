@@ -5,6 +5,7 @@ pub mod batch;
 pub mod claim;
 mod code;
 pub mod codes;
+mod generate;
 pub(crate) mod given;
 pub mod import;
 pub mod issue;

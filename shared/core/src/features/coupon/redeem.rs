@@ -211,8 +211,9 @@ pub(super) fn grant(
         };
         changes.announce(event::record(clock, [(wallet.user.key, redeemed)]));
     }
-    // If the code has run out meanwhile, `within_cap` fails it all, and the next try says so. PostgreSQL runs the
-    // first write last, so a shared code's row is locked for the shortest time.
+    // If another user took the last use meanwhile, the `within_cap` constraint fails the whole statement, and the retry
+    // refuses the code as used. This write is added first because PostgreSQL runs the first write last, which keeps a
+    // shared code's row locked for the shortest time.
     changes.write(sql!(
         "UPDATE perks.coupons SET redeemed = CASE WHEN redeemed >= $3 THEN perks.lost_race() ELSE redeemed + 1 END
         WHERE batch_id = $1 AND serial = $2",

@@ -142,7 +142,7 @@ async fn discard_imported_rows(tx: &mut Session) -> Result<()> {
     }
 }
 
-/// The jobs that paused themselves because points could not change go on from their schedules.
+/// Resumes and schedules the jobs that paused themselves because points cannot change during the import.
 async fn resume_held_up(jobs: &Jobs, tx: &mut Session) -> Result<()> {
     for job in tx.query(control::paused_by(points::Refusal::LedgerImporting)).await?.all::<Job>()? {
         tx.defer(control::resume(job.id));
@@ -151,7 +151,7 @@ async fn resume_held_up(jobs: &Jobs, tx: &mut Session) -> Result<()> {
     Ok(())
 }
 
-/// An import that was cut off cannot pass this.
+/// Compares the row count and sum with the host's own, so that an incomplete import cannot be converted.
 async fn check_totals(tx: &mut Session, host: &HostTotals) -> Result<()> {
     if host.through_id.as_ref().is_some_and(|id| !id.bytes().all(|byte| byte.is_ascii_digit())) {
         return Err(Error::invalid("through_id", message!("must_be_a_number", "must be a number")));

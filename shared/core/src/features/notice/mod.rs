@@ -116,7 +116,7 @@ impl JobKind for Notify {
             owed.0.into_iter().partition(|row| row.get("is_for_points"));
         let (mut points, time) =
             (Rows(points).all::<PointsExpiring>()?, Rows(time).all::<FreeTimeEnding>()?);
-        // Until old rows are lots, the lots say too little.
+        // A user with unconverted rows from the old ledger gets no points notice, since their lots are incomplete.
         let unconverted: HashSet<_> =
             users.iter().filter(|user| user.has_unconverted_rows()).map(|user| user.key).collect();
         points.retain(|event| !unconverted.contains(&event.notice.user_key));

@@ -159,14 +159,10 @@ impl Groups {
     }
 
     fn paid_in(&mut self, currency: Option<Currency>) -> &mut Pair {
-        let position =
-            self.by_currency.iter().position(|(known, _)| *known == currency).unwrap_or_else(
-                || {
-                    self.by_currency.push((currency, Pair::default()));
-                    self.by_currency.len() - 1
-                },
-            );
-        &mut self.by_currency[position].1
+        match self.by_currency.iter().position(|(known, _)| *known == currency) {
+            Some(position) => &mut self.by_currency[position].1,
+            None => &mut self.by_currency.push_mut((currency, Pair::default())).1,
+        }
     }
 
     pub fn lift(self, days: i64, now: Time) -> Option<Lift> {

@@ -25,7 +25,7 @@ pub struct Ticket {
     pub endpoint: EndpointId,
     pub(super) delivery: i64,
     pub(super) generation: i64,
-    /// Where the cursor goes if it is taken. A test has none.
+    /// The number that the endpoint's cursor moves to if the delivery succeeds. `None` for a test delivery.
     pub(super) through: Option<i64>,
     pub(super) events: usize,
 }

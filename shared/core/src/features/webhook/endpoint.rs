@@ -300,7 +300,8 @@ async fn change(
 ) -> Result<Outcome<Endpoint>> {
     let changing = async |tx: &mut Session| {
         let id = make(tx).await?;
-        // As news, so that it is looked at again after the writes that did not yet know of it.
+        // `is_news` makes the commit send a delayed message to the relay. That picks up the events of concurrent
+        // writes, which saw no endpoint yet and so sent no message themselves.
         tx.defer(Sql { is_news: true, ..sql!(NOTE_WHETHER_ANY) });
         finish_changing(tx, call, action, id, &detail).await
     };

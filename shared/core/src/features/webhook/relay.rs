@@ -83,7 +83,8 @@ pub(crate) async fn tidy_up(jobs: &Jobs, now: Time) -> Result<()> {
     feed::prune(&jobs.db, now, jobs.db.query(slowest).await?.value()?).await
 }
 
-/// For a dispatcher that keeps its messages in memory, and so starts with none.
+/// Forgets deliveries in progress and scheduled wake-ups, and starts delivering again. `perks dev` calls this at
+/// start-up, because its in-memory queue loses its messages when it stops.
 pub async fn restart(jobs: &Jobs) -> Result<()> {
     jobs.db
         .query(sql!("UPDATE perks.endpoints SET look_at = 'epoch', busy_until = 'epoch'"))
@@ -268,9 +269,10 @@ impl Record {
         }
     }
 
-    /// For when its delivery is lost, or its next try is due, unless a message will come by then.
+    /// Sends a delayed message that wakes the relay when the current delivery times out, or else when the next retry is
+    /// due. Sends none if a message is already due by then.
     async fn have_it_looked_at_again(&mut self, jobs: &Jobs) -> Result<()> {
-        let retry_at = Some(self.next_try_at).filter(|_| self.status == EndpointStatus::Enabled);
+        let retry_at = (self.status == EndpointStatus::Enabled).then_some(self.next_try_at);
         let Some(at) =
             [Some(self.busy_until), retry_at].into_iter().flatten().find(|&at| at > self.now)
         else {

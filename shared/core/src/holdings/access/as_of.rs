@@ -14,7 +14,7 @@ use crate::{Error, Result, limits};
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum AsOf {
     Stated(Time),
-    /// A live call that states no time is the latest word.
+    /// A live call with no `as_of`. It overrides whatever is stored.
     Received,
     /// An imported row that states none is older than any live call.
     Unknown,

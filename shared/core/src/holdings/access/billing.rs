@@ -88,7 +88,8 @@ impl Account {
         }
     }
 
-    /// Gives back the free time that ran inside the period that was reported, as far as that stands.
+    /// Gives back the free time that ran between `paid_from` and `paid_until`, and returns it in microseconds. The
+    /// period is cut off at the stored `paid_until`, which a newer report may have shortened.
     fn give_back(&mut self, input: &UserIn, clock: &Clock) -> Result<i64> {
         let access = &mut self.user.access;
         let until = input.paid_until.unwrap_or(access.paid_until.map(PaidUntil::stored));

@@ -1,6 +1,6 @@
 -- Stores new payments, whose users exist.
 INSERT INTO perks.payments (id, user_key, paid_at, amount, currency, status, as_of, stated_as_of)
-SELECT id, (SELECT key FROM perks.users WHERE users.id = coalesce((SELECT current_id FROM perks.merges WHERE merged_id = user_id), user_id)),
+SELECT id, (SELECT key FROM perks.users WHERE users.id = user_id),
     paid_at, amount, currency, status, as_of, stated_as_of
 FROM (
     SELECT unnest($1::text[]), unnest($2::text[]), unnest($3::timestamptz[]), unnest($4::bigint[]),

@@ -1,6 +1,7 @@
 //! The host's payments, kept so that a campaign can choose those who paid.
 
-use std::cmp::Ordering;
+mod update;
+
 use std::collections::BTreeMap;
 
 use chrono::{DateTime, Utc};
@@ -9,12 +10,14 @@ use postgres_types::{FromSql, ToSql};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use self::update::PaymentUpdate;
 use super::as_of::AsOf;
 use crate::call::Outcome;
 use crate::db::{Session, column, retrying, sql};
 use crate::page::{Page, Paging};
 use crate::settings::Clock;
 use crate::time::{Moment, Time};
+use crate::user::Aliases;
 use crate::values::{AmountOrZero, Currency, Imported, Piece, Reference, UserId};
 use crate::{Call, Db, Result, admin_log, user};
 
@@ -35,16 +38,6 @@ impl PaymentStatus {
     /// Whether the money went back, or was never taken.
     pub fn is_reversal(self) -> bool {
         matches!(self, Self::Refunded | Self::Cancelled)
-    }
-
-    /// Of two reports with the same time, the one that ranks higher stands.
-    fn rank(self) -> u8 {
-        match self {
-            Self::Paid => 0,
-            Self::Test => 1,
-            Self::Cancelled => 2,
-            Self::Refunded => 3,
-        }
     }
 }
 
@@ -100,73 +93,6 @@ pub struct Payment {
     status_stored_at: Time,
 }
 
-/// What billing says about a payment, in a call or in a row of an import.
-struct Report {
-    payment: Payment,
-    as_of: AsOf,
-    clears_amount: bool,
-}
-
-impl Report {
-    /// The payment once this report is taken into account.
-    fn apply(self, stored: Option<Payment>, now: Time) -> Payment {
-        let Self { payment: reported, as_of, clears_amount } = self;
-        let (mut stamp, mut stated_as_of) =
-            stored.as_ref().map_or((None, None), |stored| (stored.as_of, stored.stated_as_of));
-        let reversal = reported.status.is_reversal();
-        let was_reversed = stored.as_ref().is_some_and(|stored| stored.status.is_reversal());
-        match as_of {
-            // Only a time that billing stated can put `PAID` after a refund.
-            AsOf::Stated(time)
-                if reversal
-                    && !was_reversed
-                    && stated_as_of.is_some_and(|stated| stated <= time) =>
-            {
-                stamp = stated_as_of.take();
-            }
-            AsOf::Stated(time) => stated_as_of = stated_as_of.map(|stated| stated.max(time)),
-            AsOf::Received => stated_as_of = stated_as_of.or(stamp).or(Some(Time::UNIX_EPOCH)),
-            AsOf::Unknown => {}
-        }
-        let order = as_of.advance(&mut stamp, now);
-        let Some(stored) = stored else {
-            return Payment { as_of: stamp, stated_as_of, ..reported };
-        };
-
-        if was_reversed && !reversal && !stored.can_be_undone_by(as_of) {
-            return stored;
-        }
-        let status_stored_at =
-            if reported.status == stored.status { stored.status_stored_at } else { now };
-        let wins = order.then_with(|| reported.break_tie(&stored)).is_ge();
-        let (winner, loser) = if wins {
-            (Payment { status_stored_at, ..reported }, stored)
-        } else {
-            (stored, reported)
-        };
-        Payment {
-            amount: winner.amount.or(loser.amount).filter(|_| !(wins && clears_amount)),
-            currency: winner.currency.or(loser.currency),
-            as_of: stamp,
-            stated_as_of,
-            ..winner
-        }
-    }
-}
-
-impl Payment {
-    /// A refund with no time of its own counts from when it was stored, or any old report would undo it.
-    fn can_be_undone_by(&self, as_of: AsOf) -> bool {
-        matches!(as_of, AsOf::Stated(time) if self.as_of > Some(Time::UNIX_EPOCH) || time > self.status_stored_at)
-    }
-
-    /// Only the status has a meaning here. The rest is compared so that arrival order never matters.
-    fn break_tie(&self, other: &Self) -> Ordering {
-        let key = |p: &Self| (p.status.rank(), p.amount, p.paid_at, p.currency.clone());
-        key(self).cmp(&key(other)).then_with(|| self.user_id.cmp(&other.user_id))
-    }
-}
-
 pub async fn put(db: &Db, call: &Call, id: &Reference, input: &PaymentIn) -> Result<Payment> {
     retrying(|| async {
         let mut tx = db.begin();
@@ -178,23 +104,11 @@ pub async fn put(db: &Db, call: &Call, id: &Reference, input: &PaymentIn) -> Res
 }
 
 pub(crate) async fn report(tx: &mut Session, id: &Reference, input: &PaymentIn) -> Result<Payment> {
-    let (stored, clock) = lock(tx, vec![id.clone()], vec![input.user_id.clone()]).await?;
-    let report = Report {
-        payment: Payment {
-            id: id.clone(),
-            user_id: input.user_id.clone(),
-            paid_at: input.paid_at.start(clock.zone()),
-            amount: input.amount.flatten().map(AmountOrZero::get),
-            currency: input.currency.clone(),
-            status: input.status,
-            as_of: None,
-            stated_as_of: None,
-            status_stored_at: clock.now,
-        },
-        as_of: AsOf::of_call(input.as_of, &clock)?,
-        clears_amount: input.amount == Some(None),
-    };
-    let payment = report.apply(stored.get(id).cloned(), clock.now);
+    let (stored, aliases, clock) = lock(tx, vec![id.clone()], vec![input.user_id.clone()]).await?;
+    let as_of = AsOf::of_call(input.as_of, &clock)?;
+    let input = PaymentIn { user_id: aliases.current(&input.user_id).clone(), ..input.clone() };
+    let payment =
+        PaymentUpdate::new(id, input, as_of, &clock).apply(stored.get(id).cloned(), clock.now);
     store(tx, &stored, [payment.clone()]);
     Ok(payment)
 }
@@ -207,25 +121,24 @@ pub async fn import(db: &Db, call: &Call, piece: Piece<PaymentRow>) -> Result<Ou
 async fn import_once(db: &Db, call: &Call, rows: &[PaymentRow]) -> Result<Outcome<Imported>> {
     call.once(db.begin(), async |tx| {
         let (ids, users) = rows.iter().map(|row| (row.id.clone(), row.user_id.clone())).unzip();
-        let (stored, clock) = lock(tx, ids, users).await?;
+        let (stored, aliases, clock) = lock(tx, ids, users).await?;
         let mut payments = stored.clone();
         for (position, row) in rows.iter().enumerate() {
-            let report = Report {
-                payment: Payment {
-                    id: row.id.clone(),
-                    user_id: row.user_id.clone(),
-                    paid_at: row.paid_at.start(clock.zone()),
-                    amount: row.amount.map(AmountOrZero::get),
-                    currency: row.currency.clone(),
-                    status: row.status,
-                    as_of: None,
-                    stated_as_of: None,
-                    status_stored_at: clock.now,
-                },
-                as_of: AsOf::of_row(position, row.as_of, &clock)?,
-                clears_amount: false,
+            let input = PaymentIn {
+                user_id: aliases.current(&row.user_id).clone(),
+                paid_at: row.paid_at,
+                amount: row.amount.map(Some),
+                currency: row.currency.clone(),
+                status: row.status,
+                as_of: row.as_of,
             };
-            let payment = report.apply(payments.remove(&row.id), clock.now);
+            let update = PaymentUpdate::new(
+                &row.id,
+                input,
+                AsOf::of_row(position, row.as_of, &clock)?,
+                &clock,
+            );
+            let payment = update.apply(payments.remove(&row.id), clock.now);
             payments.insert(row.id.clone(), payment);
         }
         let imported = Imported::of(rows.len(), store(tx, &stored, payments.into_values()));
@@ -238,17 +151,26 @@ async fn import_once(db: &Db, call: &Call, rows: &[PaymentRow]) -> Result<Outcom
 type ById = BTreeMap<Reference, Payment>;
 
 /// Creates the users who are new, and locks the payments that are not.
-async fn lock(tx: &mut Session, ids: Vec<Reference>, users: Vec<UserId>) -> Result<(ById, Clock)> {
+async fn lock(
+    tx: &mut Session,
+    ids: Vec<Reference>,
+    users: Vec<UserId>,
+) -> Result<(ById, Aliases, Clock)> {
     tx.defer(user::hold_identities());
-    tx.defer(user::create_missing(users));
+    tx.defer(user::create_missing(users.clone()));
     let stored = sql!(
         "SELECT *, (SELECT id FROM perks.users WHERE key = user_key) AS user_id
          FROM perks.payments WHERE id = ANY($1) ORDER BY id FOR NO KEY UPDATE",
         ids,
     );
-    let [stored, clock] = tx.pipeline([stored, Clock::read()]).await?;
+    let [stored, aliases, clock] =
+        tx.pipeline([stored, Aliases::read(users), Clock::read()]).await?;
     let stored = stored.all::<Payment>()?.into_iter();
-    Ok((stored.map(|payment| (payment.id.clone(), payment)).collect(), clock.one()?))
+    Ok((
+        stored.map(|payment| (payment.id.clone(), payment)).collect(),
+        Aliases::of(&aliases),
+        clock.one()?,
+    ))
 }
 
 /// Stores those that differ from what is stored, and returns how many they are.

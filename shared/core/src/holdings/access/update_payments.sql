@@ -1,6 +1,6 @@
 -- Stores locked payments as they now are.
 UPDATE perks.payments
-SET user_key = (SELECT key FROM perks.users WHERE users.id = coalesce((SELECT current_id FROM perks.merges WHERE merged_id = new.user_id), new.user_id)),
+SET user_key = (SELECT key FROM perks.users WHERE users.id = new.user_id),
     paid_at = new.paid_at,
     amount = new.amount, currency = new.currency, status = new.status, as_of = new.as_of,
     stated_as_of = new.stated_as_of,

@@ -64,7 +64,8 @@ pub(crate) struct Access {
     pub coupon_spans: Spans,
     /// The times of pending and confirmed deferrals. They take the front of the free time.
     pub deferred: Spans,
-    /// When free time ran before `free_from`, as far as a late report of paid time would give it back.
+    /// The intervals before `free_from` in which free time ran. They are kept so that the time can be given back if
+    /// billing later reports that they were paid for.
     pub free_ran: Spans,
     /// When free time last ran before `free_from`.
     pub free_ended_at: Option<Time>,
@@ -134,7 +135,8 @@ impl Access {
         (self.free_left(now) - spans::length(self.deferred.within(stamp(now), i64::MAX))).max(0)
     }
 
-    /// Books the free time used so far. Any change of cover comes after this, so none works backwards.
+    /// Deducts the free time used up to `now`, and moves `free_from` there. Call it before changing paid time or the
+    /// organization flag, so that the change does not apply to the past.
     pub fn settle(&mut self, now: Time) {
         for (start, end) in Vec::from_iter(self.runs_before(now)) {
             self.cut(0, end - start);
@@ -238,7 +240,8 @@ impl Access {
         had
     }
 
-    /// Takes on the deferrals of access whose free time has been added to this.
+    /// For a merge: copies the deferred intervals of `other`, whose free time must already have been added to this
+    /// access.
     pub fn keep_deferring(&mut self, other: &Self, now: Time) {
         for (start, end) in other.deferred.within(i64::MIN, i64::MAX) {
             self.defer(instant(start), instant(end), now);

@@ -13,7 +13,7 @@ use crate::time::Time;
 
 /// A connector moves a charge once it is this near, so that a gift stays revocable until then.
 pub(crate) const LEAD: TimeDelta = TimeDelta::days(4);
-/// A call that sets out later than this before the charge could arrive after it.
+/// No call to a provider starts this close to the charge, because it might arrive after the user has been charged.
 pub(crate) const LAST_CALL: TimeDelta = TimeDelta::minutes(10);
 
 /// Who schedules a subscription's charges.

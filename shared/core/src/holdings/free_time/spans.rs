@@ -61,7 +61,8 @@ impl Spans {
         }
     }
 
-    /// Takes a stretch out of the line itself, so that whatever follows moves up.
+    /// Deletes `length` at `from`, and shifts later spans down to close the gap. Cutting 3 at 0 turns (5, 10) into (2,
+    /// 7).
     pub(super) fn cut(&mut self, from: i64, length: i64) {
         let moved = |point: i64| point - (point - from).clamp(0, length);
         *self = self.0.iter().map(|&(start, end)| (moved(start), moved(end))).collect();

@@ -44,7 +44,8 @@ impl Gifts {
     /// Those of a range of users.
     pub fn among(&self, (first, last): (i64, i64)) -> Sql {
         match self {
-            // An index would be walked once for each of the ids, so it is given only their bounds.
+            // Give the index only the lowest and highest id. `coalesce` hides the list from it, since it would
+            // otherwise be scanned once for each id.
             Self::OfCampaigns(ids) => sql!(
                 "SELECT * FROM perks.gifts
                 WHERE user_key BETWEEN $1 AND $2 AND campaign_id BETWEEN $4 AND $5 AND coalesce(campaign_id, 0) = ANY($3)",

@@ -138,7 +138,8 @@ fn withdraw_codes(gifts: &[Revocable]) -> Option<Sql> {
     ))
 }
 
-/// Adds those into whom these users were merged. One of them may be merged in turn before it is locked.
+/// Locks and appends the users that these users were merged into. It loops because a survivor may itself be merged
+/// before it is locked.
 async fn lock_survivors(tx: &mut Session, users: &mut Vec<User>) -> Result<()> {
     let mut followed = 0;
     loop {

@@ -142,7 +142,8 @@ impl UserWrite for Correction<'_> {
                     .ok_or(Error::NotFound("adjustment"))?;
                 if let Some(id) = adjustment.revoked_by {
                     let totals = loaded.wallet.totals();
-                    // Stored as it is, so that totals which were read before that revocation are never sent.
+                    // Store the unchanged wallet for its version check. Otherwise the reply could carry totals that
+                    // were read before a concurrent revocation committed.
                     store::add_whole(changes, loaded);
                     return Ok(Adjusted { id, amount: 0, totals });
                 }

@@ -140,7 +140,7 @@ pub(super) struct Checkout<'a, I> {
     input: &'a I,
     order_id: Option<&'a Reference>,
     read: fn(&UserId, Option<&Reference>) -> Sql,
-    /// How many points it gives, as a key's limit counts them.
+    /// The points that the call counts against its API key's daily limit.
     gives: fn(&I, &Order) -> i64,
 }
 
@@ -155,7 +155,7 @@ impl<'a, I: Serialize + Sync> Checkout<'a, I> {
         Self { call, user, action, input, order_id, read: load::read, gives: |_, _| 0 }
     }
 
-    /// For undoing the order, whose lots may be empty now.
+    /// Also loads the lots that the order touched, even empty ones, which a refund or a clawback needs.
     pub fn with_order_lots(self) -> Self {
         Self { read: load::read_with_order_lots, ..self }
     }

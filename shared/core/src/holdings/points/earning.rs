@@ -193,7 +193,8 @@ pub async fn claw_back(
     outcome
 }
 
-/// Whether an order that seemed never to have earned had pending points, which never reached the ledger.
+/// Whether the call failed with "earned no points" only because the order's pending points were all clawed back.
+/// Pending points never reach the ledger, so such an order has no entries.
 async fn was_all_taken_back(
     db: &Db,
     user: &UserId,

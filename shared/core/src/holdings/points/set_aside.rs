@@ -80,7 +80,8 @@ impl Pending {
     }
 }
 
-/// Every hold that an order has had. Only a refusal or a repeat has the time for this.
+/// Every hold that an order has had, including those that ended. It costs an extra query, so it is used only after a
+/// refusal or a replay.
 pub(super) async fn past_holds(db: &Db, user: &UserId, order_id: &Reference) -> Result<Vec<Hold>> {
     db.query(of_order("holds", user, order_id)).await?.all()
 }

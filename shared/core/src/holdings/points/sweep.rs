@@ -37,8 +37,9 @@ impl JobKind for Sweep {
 
     type User = User;
 
-    /// A lot weighs two, for its own row and its move, so that a checkout seldom meets a chunk and never
-    /// waits long. Once a migration is active, also the wallets that the bridge has added to, to convert them.
+    /// Users with expired lots, holds that ran out, or pending points that are due. Once a ledger migration is active,
+    /// also users with unconverted rows from the bridge. Weights count rows written (a lot is 2: its row and its move),
+    /// which keeps chunks short, so a checkout seldom waits for one.
     async fn targets(&self, _: &mut Session, _: &Clock) -> Result<Sql> {
         Ok(sql!(
             "SELECT key, sum(weight) AS weight, NULL::text AS unknown_id FROM (

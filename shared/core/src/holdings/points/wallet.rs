@@ -255,7 +255,8 @@ impl Wallet<Whole> {
         });
     }
 
-    /// An order's entries that were booked since the wallet was loaded, which is to say by the clock.
+    /// The order's entries that are not stored yet. Loading books them, when a hold has run out or pending points have
+    /// become spendable.
     pub(super) fn new_entries_of<'a>(
         &'a self,
         order_id: Option<&'a Reference>,

@@ -154,7 +154,7 @@ async fn settle(
 /// For a gift that arrives after the daily run would have deferred it. If this fails, the gift is
 /// still queued, and the next daily run tries again.
 pub(crate) async fn defer_if_ready(jobs: &Jobs, user: &UserId) {
-    let call = &Call::by("schedule");
+    let call = &Call::by_schedule();
     let write = SubscriberWrite::<_, false> {
         call,
         action: "",

@@ -115,8 +115,8 @@ impl Subscriber {
         Ok(position)
     }
 
-    /// The host has charged ahead of time, for a period that starts after the free time. That would
-    /// otherwise become paid time, and the same free time would move every later charge too.
+    /// Records a confirmed deferral when the host charges early, for a period that starts after the free time. Without
+    /// it the gap would count as paid time, the gift would never be used up, and it would move every later charge too.
     pub(super) fn keep_for_the_gift(
         &mut self,
         subscription: &SubscriptionRecord,

@@ -1,7 +1,9 @@
 -- Gives the user $2 the subscriptions, deferrals and payments of the user $1. Paid time that ends at $3 becomes the
 -- subscription $4, so that the survivor's own paid_until does not replace it.
 WITH subscriptions AS (
-    UPDATE perks.subscriptions SET user_key = $2 WHERE user_key = $1
+    UPDATE perks.subscriptions
+    SET user_key = $2, customer_id = coalesce(customer_id, (SELECT id FROM perks.users WHERE key = $1))
+    WHERE user_key = $1
 ), deferrals AS (
     UPDATE perks.deferrals
     SET user_key = $2, number = number + (SELECT coalesce(max(number), 0) FROM perks.deferrals WHERE user_key = $2)

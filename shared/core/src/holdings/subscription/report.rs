@@ -10,7 +10,7 @@ use crate::access::log::{Cause, SubscriptionChange, SubscriptionEvent};
 use crate::access::{AsOf, Biller};
 use crate::limits;
 use crate::time::{FOREVER, Time};
-use crate::values::Reference;
+use crate::values::{Reference, UserId};
 
 /// Apple charges up to a day before a period ends.
 const EARLY_RENEWAL: TimeDelta = TimeDelta::days(1);
@@ -45,6 +45,8 @@ pub(crate) struct ProviderFacts {
     /// A store's.
     pub product_id: Option<Reference>,
     pub transaction_id: Option<Reference>,
+    /// RevenueCat's.
+    pub customer_id: Option<UserId>,
 }
 
 impl Report {
@@ -77,7 +79,8 @@ impl Report {
                 || period_start.is_none_or(is_a_periods_length))
     }
 
-    /// An equal end proves nothing, because a month's gift ends when a real renewal would.
+    /// Whether the report shows that the provider applied this deferral. A matching `paid_until` alone is not enough: a
+    /// gift of one month ends on the same day as a real monthly renewal.
     fn proves(&self, deferral: &DeferralRecord) -> bool {
         match self.provider.transaction_id {
             None => self.provider.trial_end >= Some(deferral.ends_at),
@@ -89,7 +92,7 @@ impl Report {
 }
 
 impl SubscriptionRecord {
-    /// Takes in whatever of the report is not out of date, and returns whether its period was.
+    /// Applies the parts of the report that are not out of date. Returns whether the report's period was applied.
     fn update(&mut self, report: &Report, now: Time) -> bool {
         let Report { provider, .. } = report;
         // A store can speak of an earlier period after it has reported the next.
@@ -131,6 +134,7 @@ impl SubscriptionRecord {
         self.is_deferrable = provider.is_deferrable.unwrap_or(self.is_deferrable);
         self.product_id = provider.product_id.clone().or(self.product_id.take());
         self.transaction_id = provider.transaction_id.clone().or(self.transaction_id.take());
+        self.customer_id = provider.customer_id.clone().or(self.customer_id.take());
         true
     }
 }
@@ -190,6 +194,7 @@ impl Subscriber {
             is_deferrable: true,
             product_id: None,
             transaction_id: None,
+            customer_id: None,
             as_of: None,
             renews_as_of: None,
         });
@@ -255,7 +260,8 @@ impl Subscriber {
         has_ended || has_left_its_provider || self.charge_at(subscription) < deferral.starts_at
     }
 
-    /// If the host has sent its end as other paid time, ending it early would turn its rest into that.
+    /// Whether the end of this deferral, or of a later one, is also the `paid_until` of the user or of another
+    /// subscription. If so, ending it early would turn its remaining free time into paid time.
     fn is_reported_elsewhere(&self, deferral: &DeferralRecord) -> bool {
         let others = self.subscriptions.iter().filter(|other| other.id != deferral.subscription_id);
         let mut reported = others.map(|other| other.paid_until).chain(self.access().paid_until);

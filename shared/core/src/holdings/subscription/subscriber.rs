@@ -12,7 +12,7 @@ use crate::free_time::{Access, LEAD, Renewal};
 use crate::ids::UserKey;
 use crate::settings::Clock;
 use crate::time::Time;
-use crate::values::Reference;
+use crate::values::{Reference, UserId};
 
 const APP_STORE_EXTENSIONS_A_YEAR: usize = 2;
 
@@ -30,6 +30,7 @@ pub(crate) struct SubscriptionRecord {
     pub is_deferrable: bool,
     pub product_id: Option<Reference>,
     pub transaction_id: Option<Reference>,
+    pub customer_id: Option<UserId>,
     pub as_of: Option<Time>,
     pub renews_as_of: Option<Time>,
 }
@@ -175,7 +176,8 @@ impl Subscriber {
         has_changed.then(|| AccessChanged::of(&self.account.user, &self.clock))
     }
 
-    /// Those of providers. A host heard that its own had moved when the gift was given.
+    /// A `charge.moved` event for each provider deferral that this write confirmed. For a charge that the host bills,
+    /// the event was already sent when the gift was given.
     pub(super) fn charges_moved(&self) -> impl Iterator<Item = (UserKey, ChargeMoved)> {
         let was_confirmed = |deferral: &DeferralRecord| {
             self.stored.1.iter().any(|stored| {

@@ -5,7 +5,7 @@
 use std::collections::HashMap;
 
 use crate::Result;
-use crate::db::{LockSpace, Session, Sql, sql};
+use crate::db::{LockSpace, Rows, Session, Sql, sql};
 use crate::values::UserId;
 
 pub(crate) struct Aliases(HashMap<UserId, UserId>);
@@ -14,9 +14,16 @@ impl Aliases {
     /// It holds off merges and erasures until the transaction ends, so it must be that transaction's first lock.
     pub async fn among(tx: &mut Session, ids: Vec<UserId>) -> Result<Self> {
         tx.defer(hold_identities());
-        let merged =
-            sql!("SELECT merged_id, current_id FROM perks.merges WHERE merged_id = ANY($1)", ids);
-        Ok(Self(tx.query(merged).await?.0.iter().map(|row| (row.get(0), row.get(1))).collect()))
+        Ok(Self::of(&tx.query(Self::read(ids)).await?))
+    }
+
+    /// For a caller that has taken [`hold_identities`], and sends this with other statements.
+    pub fn read(ids: Vec<UserId>) -> Sql {
+        sql!("SELECT merged_id, current_id FROM perks.merges WHERE merged_id = ANY($1)", ids)
+    }
+
+    pub fn of(rows: &Rows) -> Self {
+        Self(rows.0.iter().map(|row| (row.get(0), row.get(1))).collect())
     }
 
     pub fn current<'a>(&'a self, id: &'a UserId) -> &'a UserId {

@@ -120,7 +120,8 @@ fn parse_type(name: &str) -> Result<String> {
     })
 }
 
-/// Numbers some of what has been committed, and says whether that was all of it.
+/// Moves a batch of committed events from the outbox to the feed, which gives them their numbers. Returns the feed's
+/// extent, and whether the batch took everything that was waiting.
 pub(crate) async fn number_some(db: &Db) -> Result<(Extent, bool)> {
     let is_empty = || sql!("SELECT min(id) IS NULL FROM perks.outbox");
     let [was_empty, extent] = db.session().pipeline([is_empty(), Extent::read()]).await?;
@@ -163,7 +164,7 @@ pub(crate) async fn stretch(
 ) -> Result<Stretch> {
     let until = until.min(after.saturating_add(EVENTS_SEARCHED));
     let mut session = db.session();
-    // The extent comes second, so that it shows any pruning that the rows may have met.
+    // The extent is read after the rows, so that a prune which removed some of them is always noticed.
     let [rows, extent] = session
         .pipeline([sql!(include_str!("stretch.sql"), after, until, types, most), Extent::read()])
         .await?;
@@ -189,7 +190,7 @@ pub(crate) async fn stretch(
     let ids: HashMap<UserKey, &str> = ids.0.iter().map(|row| (row.get(0), row.get(1))).collect();
     let event = |(number, row, (key, own)): (i64, &Row, (UserKey, &RawValue))| {
         let data = match &row.shared {
-            // Two objects become one.
+            // Joins the shared fields and the event's own: `{"a":1}` and `{"b":2}` become `{"a":1,"b":2}`.
             Some(shared) => RawValue::from_string(format!(
                 "{},{}",
                 &shared[..shared.len() - 1],

@@ -30,7 +30,7 @@ impl Jobs {
         let job = loop {
             let Some(job) = self.wait_until_due(id, deadline).await? else { return Ok(()) };
             match self.timer(&job) {
-                // Its next time may have passed too.
+                // Loop again, because the timer's next run may be overdue too.
                 Some(timer) => self.ring(timer, id).await?,
                 None => break job,
             }
@@ -102,7 +102,8 @@ impl Jobs {
         Ok(())
     }
 
-    /// Claims the duty first, so that of two producers only one sends.
+    /// Sends a message for each unfinished chunk of a job that is new, resumed or retried. Setting `sent_at` first
+    /// makes sure that only one of two concurrent producers sends them.
     async fn send_owed_chunks(&self, job: &Job) -> Result<()> {
         let claim = sql!(
             "UPDATE perks.jobs SET sent_at = perks.now()
@@ -130,7 +131,8 @@ impl Jobs {
         self.dispatch.send(self.spec(job)?.consumer, &hints, Duration::ZERO).await
     }
 
-    /// In a transaction of its own: two last chunks that commit together would each miss the other.
+    /// Completes the job if nothing is left to do. This needs its own transaction: if the last two chunks checked
+    /// inside theirs, each could see the other as unfinished.
     pub(super) async fn try_complete(&self, job: &Job) -> Result<()> {
         let (kind, mut tx) = (self.spec(job)?, self.db.begin());
         let only_failures_left = sql!(

@@ -11,10 +11,12 @@ use crate::limits;
 use crate::settings::Clock;
 use crate::{Error, Result};
 
-/// A checkout holds a user for a millisecond or two, which is not worth a message.
+/// Pauses before retrying the users who were locked. A checkout holds a lock for only a millisecond or two, so waiting
+/// here is cheaper than queueing another message.
 const QUICK_RETURNS: [Duration; 2] = [Duration::from_millis(5), Duration::from_millis(50)];
-/// The bridge gives way at once to a row that old code holds. A longer wait is for something that
-/// holds everyone alike, which halving would not get past.
+/// A lock conflict within this time is taken to be about one user, since the bridge fails at once on a row that old
+/// code has locked, so the chunk is halved to find that user. A longer wait means a lock that blocks all users, and
+/// halving would not help.
 const BRIEF_WAIT: Duration = Duration::from_secs(3);
 /// Lambda stops a chain of 16 invocations as a loop. After these rounds the watchdog takes over.
 const ROUNDS: u8 = 8;
@@ -122,7 +124,7 @@ impl Jobs {
             match pass {
                 Pass::NothingToDo => break,
                 Pass::Worked { job, left } => outcome = Some((job, left)),
-                // One who is held stays in the chunk, as a locked user does.
+                // A single user whose rows are locked elsewhere stays in the chunk's `todo`, to be tried again later.
                 Pass::Failed { job, left, users, .. } if users.len() == 1 => {
                     outcome = Some((job, left));
                 }

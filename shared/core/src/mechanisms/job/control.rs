@@ -46,7 +46,7 @@ pub(crate) fn set_timer(tx: &mut Session, timer: &Job, next: Option<Time>) {
     });
 }
 
-/// Waits for the chunks in hand and keeps new ones out until the transaction ends.
+/// Locks the job: waits for the chunks that are being worked, and lets no other start until this transaction ends.
 pub(crate) async fn lock(tx: &mut Session, id: JobId) -> Result<Job> {
     tx.defer(LockSpace::Job.exclusive(id.0));
     let read = sql!("SELECT *, perks.now() FROM perks.jobs WHERE id = $1 FOR NO KEY UPDATE", id);
@@ -61,6 +61,35 @@ pub(crate) fn pause(id: JobId, cause: Option<Message>) -> Sql {
         id,
         cause.as_ref().map(Message::to_string),
         cause.map(Json),
+    )
+}
+
+/// Pauses a job for this cause. Any other pause is kept beneath it, and is back after [`lift_top_pause`].
+pub(crate) fn pause_on_top(id: JobId, cause: Message) -> Sql {
+    sql!(
+        "UPDATE perks.jobs
+         SET paused = true, pause_reason = $2, pause_cause = $3,
+             pause_beneath = CASE WHEN paused AND pause_reason IS DISTINCT FROM $2
+                 THEN jsonb_build_object('reason', pause_reason, 'cause', pause_cause) ELSE pause_beneath END
+         WHERE id = $1 AND ended_at IS NULL",
+        id,
+        cause.to_string(),
+        Json(cause),
+    )
+}
+
+/// An operator's pause of a job that already has one on top.
+pub(crate) fn pause_beneath(id: JobId) -> Sql {
+    sql!("UPDATE perks.jobs SET pause_beneath = coalesce(pause_beneath, '{}') WHERE id = $1", id)
+}
+
+pub(crate) fn lift_top_pause(id: JobId) -> Sql {
+    sql!(
+        "UPDATE perks.jobs
+         SET paused = pause_beneath IS NOT NULL, pause_reason = pause_beneath ->> 'reason',
+             pause_cause = nullif(pause_beneath -> 'cause', 'null'), pause_beneath = NULL, sent_at = NULL
+         WHERE id = $1",
+        id,
     )
 }
 
@@ -92,7 +121,7 @@ impl PauseCause {
     }
 }
 
-/// Its chunks are owed new messages, as theirs were dropped during the pause.
+/// Unpauses a job. Workers drop its chunk messages during a pause, so `sent_at` is cleared to have them sent again.
 pub(crate) fn resume(id: JobId) -> Sql {
     sql!(
         "UPDATE perks.jobs SET paused = false, pause_reason = NULL, sent_at = NULL WHERE id = $1",

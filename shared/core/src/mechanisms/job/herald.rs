@@ -31,7 +31,8 @@ impl EventHerald {
         }
     }
 
-    /// Whether it is this caller's turn to send. The last message must still have time to wait.
+    /// Whether this caller should send a message. It need not if the last message went out less than 3/5 of the delay
+    /// ago (3 of 5 seconds), because that one is still waiting in the queue and will cover this write too.
     fn take_turn(&self, delay: Duration) -> bool {
         let mut last_sent_at = self.last_sent_at.lock().unwrap_or_else(PoisonError::into_inner);
         let is_served = last_sent_at.elapsed().is_ok_and(|since| since < delay * 3 / 5);

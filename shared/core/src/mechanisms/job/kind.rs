@@ -76,7 +76,8 @@ pub(crate) struct Spec {
     pub consumer: Worker,
     /// Whether users who keep failing hold the job open until somebody retries or dismisses them.
     pub waits_for_failures: bool,
-    /// Whether the call that makes the job stops codes or grants, which must not wait for AWS.
+    /// Whether the job is made by a call that stops codes or grants. Such a call is urgent, so it commits even if
+    /// Scheduler is slow or down.
     pub follows_a_stop: bool,
     /// What to count for the alarms, if the job starts late or completes.
     pub late_metric: Option<&'static str>,

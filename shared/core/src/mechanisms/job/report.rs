@@ -9,8 +9,19 @@ use super::control::{self, Retry};
 use super::{JobKind, KindName, PauseCause, State};
 use crate::call::Outcome;
 use crate::db::{Sql, sql};
+use crate::error::Refuses;
 use crate::ids::JobId;
-use crate::{Call, Db, Error, Jobs, Result, admin_log};
+use crate::{Call, Db, Error, Jobs, Result, admin_log, approval};
+
+#[derive(Debug, Serialize, thiserror::Error)]
+#[serde(rename_all = "snake_case")]
+enum Refusal {
+    /// Resuming only its job would make up every run that fell in the pause.
+    #[error("this job belongs to a repeating campaign; resume the campaign instead")]
+    JobRepeats,
+}
+
+impl Refuses for Refusal {}
 
 #[derive(Clone, Debug, FromRow, Serialize, Deserialize, ToSchema)]
 #[schema(as = JobReport)]
@@ -54,7 +65,12 @@ pub async fn report(db: &Db, id: JobId) -> Result<Report> {
 pub async fn resume(jobs: &Jobs, call: &Call, id: JobId) -> Result<Outcome<Report>> {
     jobs.once(call, jobs.db.begin(), async |tx| {
         let job = Some(control::lock(tx, id).await?).filter(|job| !job.has_ended());
-        if job.is_some() {
+        if let Some(job) = &job {
+            if job.pause_cause.is(approval::Refusal::AwaitingApproval) {
+                return Err(approval::Refusal::AwaitingApproval.into());
+            } else if jobs.timer(job).is_some() {
+                return Err(Refusal::JobRepeats.into());
+            }
             tx.defer(control::retry_failures(id, Retry::All));
             tx.defer(control::resume(id));
         }

@@ -41,12 +41,13 @@ impl Jobs {
         if self.db.scan(targets.inside("SELECT EXISTS ({})")).await?.value()? {
             let create =
                 async |tx: &mut Session| Ok(((), Some(control::create::<K>(tx, None).await?)));
-            self.once(&Call::by("schedule"), self.db.begin(), create).await?;
+            self.once(&Call::by_schedule(), self.db.begin(), create).await?;
         }
         Ok(())
     }
 
-    /// A schedule for a job that never came to be is harmless, and a job with no schedule is not.
+    /// Makes the schedule before the job commits. A schedule for a job that was rolled back does nothing, but a job
+    /// with no schedule might not start until the daily run.
     async fn schedule_before_commit(&self, job: &Job) -> Result<()> {
         if !self.spec(job)?.follows_a_stop {
             return self.schedule_next_look(job).await;

@@ -7,7 +7,8 @@ use crate::time::Time;
 
 /// How far ahead a schedule must be to be sure of firing, and how early a job is woken.
 const LEAD: TimeDelta = TimeDelta::minutes(2);
-/// Watchdog times lie on this grid, so the chains that repeated hints start merge into one.
+/// Watchdog visits are rounded up to a multiple of this, so duplicate hints ask for the same schedule instead of each
+/// starting its own series of visits.
 const WATCH_EVERY: TimeDelta = TimeDelta::minutes(3);
 /// A job that has shown no progress for this long has lost its messages.
 pub const STALLED_AFTER: TimeDelta = TimeDelta::seconds(90);

@@ -90,7 +90,8 @@ fn entries_after(id: i64) -> Sql {
     sql!("SELECT * FROM perks.ledger WHERE id > $1", id)
 }
 
-/// What these users' lots and holds have, but for the lots that expired by some time and are not of these others.
+/// The points in the lots and holds of a range of users, with their debt and unconverted rows. Lots that had expired at
+/// `expired_by` are left out, except those of the users in `but_for`.
 fn in_lots((first, last): (i64, i64), expired_by: Time, but_for: Vec<i64>) -> Sql {
     sql!(include_str!("in_lots.sql"), first, last, expired_by, but_for)
 }

@@ -8,7 +8,8 @@ use crate::{Db, Error, Result};
 
 /// About a second's work.
 const ENTRIES_AT_ONCE: i64 = 100_000;
-/// A reader adds so many up for itself, sooner than it could store them.
+/// A request leaves up to this many new entries out of the stored totals, because summing them is quicker than storing
+/// them.
 const ENTRIES_LEFT_TO_A_READER: i64 = 2_000;
 
 /// The query for what the entries of this query add to the statement.
