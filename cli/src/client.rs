@@ -35,7 +35,7 @@ impl Client {
         perks_core::tls::install();
         let base = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         Ok(Self {
-            http: reqwest::Client::builder().timeout(Duration::from_secs(120)).build()?,
+            http: reqwest::Client::builder().timeout(Duration::from_mins(2)).build()?,
             base: base.context("PERKS_URL must start with http:// or https://")?,
             key: key.trim().to_owned(),
         })
@@ -129,6 +129,21 @@ impl Client {
             let page: Page<T> = send(copy(&first)?.query(&[("cursor", cursor)])).await?;
             Ok(Some((page.data, page.next_cursor.map(|cursor| (first, Some(cursor))))))
         })
+    }
+}
+
+/// Repeats a long read with each cursor that it gives, and returns its last reply.
+pub async fn in_pieces<T: DeserializeOwned>(
+    request: RequestBuilder,
+    take_cursor: impl Fn(&mut T) -> Option<String>,
+) -> Result<T> {
+    let mut cursor = "start".to_owned();
+    loop {
+        let mut so_far = send(copy(&request)?.query(&[("cursor", cursor)])).await?;
+        match take_cursor(&mut so_far) {
+            Some(next) => cursor = next,
+            None => return Ok(so_far),
+        }
     }
 }
 

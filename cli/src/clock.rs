@@ -14,10 +14,10 @@ use tokio::sync::mpsc;
 
 use crate::client::{self, Client};
 use crate::output::Output;
-use crate::workers::Local;
+use crate::workers::LocalDispatch;
 
 /// Returns the route that moves it. Moves are made one at a time, and finish even if their caller leaves.
-pub fn start(db: Db, local: Arc<Local>) -> axum::Router {
+pub fn start(db: Db, local: Arc<LocalDispatch>) -> axum::Router {
     let (moves, mut asked) = mpsc::channel::<ClockMove>(1);
     let router = perks_api::test_clock::router(db.clone(), moves);
     tokio::spawn(async move {
@@ -29,8 +29,8 @@ pub fn start(db: Db, local: Arc<Local>) -> axum::Router {
 }
 
 /// Stops at each instant on the way at which something is due, until that is done.
-async fn advance(db: &Db, local: &Local, to: Time) -> Result<()> {
-    let mut now = local.timetable().stands_at.unwrap_or(to);
+async fn advance(db: &Db, local: &LocalDispatch, to: Time) -> Result<()> {
+    let mut now = local.timetable().test_clock_time.unwrap_or(to);
     if !(now..=now + TimeDelta::days(limits::GIFT_DAYS)).contains(&to) {
         return Err(Error::invalid(
             "to",
@@ -45,7 +45,7 @@ async fn advance(db: &Db, local: &Local, to: Time) -> Result<()> {
         }
         now = next.unwrap_or(to).max(now);
         test_clock::set(db, now).await?;
-        local.timetable().stands_at = Some(now);
+        local.timetable().test_clock_time = Some(now);
         local.run_what_is_due();
     }
 }
@@ -86,7 +86,6 @@ pub async fn run(Args { to, days, months, output }: Args) -> anyhow::Result<()> 
 }
 
 pub async fn move_to(client: &Client, to: Time) -> anyhow::Result<()> {
-    let request =
-        client.clock_request(Method::POST).timeout(std::time::Duration::from_secs(86_400));
+    let request = client.clock_request(Method::POST).timeout(std::time::Duration::from_hours(24));
     client::send::<Shown>(request.json(&json!({ "to": to }))).await.map(drop)
 }

@@ -236,7 +236,7 @@ fn describe(CountedBatch { batch, counts }: &CountedBatch, zone: Tz) -> String {
         ),
         ("Title", batch.title.clone().unwrap_or_default()),
         ("Reward", batch.reward.to_string()),
-        ("Cap", batch.max_redemptions.map_or_else(String::new, |cap| number(cap.into()))),
+        ("Cap", batch.max_redemptions.map_or_default(|cap| number(cap.into()))),
         (
             "For",
             if batch.only_new_users { "those who have never paid".into() } else { String::new() },
@@ -269,9 +269,6 @@ fn describe_code(found: &CouponDetail, zone: Tz) -> String {
         ("Redeemed", format!("{} of {}", found.coupon.redeemed, found.coupon.max_redemptions)),
         ("By", found.user_id.clone().unwrap_or_default()),
         ("At", words::zoned(found.redeemed_at, zone)),
-        (
-            "Recalled because",
-            found.recalls.last().map(|recall| recall.reason.clone()).unwrap_or_default(),
-        ),
+        ("Recalled because", found.recalls.last().map_or_default(|recall| recall.reason.clone())),
     ])
 }

@@ -20,7 +20,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use crate::clock;
 use crate::postgres::Postgres;
 use crate::providers::{self, Providers};
-use crate::workers::Local;
+use crate::workers::LocalDispatch;
 
 const CONNECTIONS: usize = 20;
 
@@ -106,8 +106,8 @@ impl Stack {
         )
         .await?;
         let zone = settings::get(&db).await?.time_zone;
-        let stands_at = args.test_clock.map(|time| time.start(zone));
-        if let Some(time) = stands_at {
+        let test_clock_time = args.test_clock.map(|time| time.start(zone));
+        if let Some(time) = test_clock_time {
             test_clock::install(&db, time).await?;
         }
 
@@ -120,11 +120,15 @@ impl Stack {
             .key;
 
         let secrets = axum::Extension(providers.secrets.clone());
-        let local =
-            Local::start(Db::from_url(&database_url, CONNECTIONS)?, providers, zone, stands_at)
-                .await?;
+        let local = LocalDispatch::start(
+            Db::from_url(&database_url, CONNECTIONS)?,
+            providers,
+            zone,
+            test_clock_time,
+        )
+        .await?;
         let mut router = crate::router(Jobs::new(db.clone(), local.clone())).layer(secrets);
-        if stands_at.is_some() {
+        if test_clock_time.is_some() {
             router = router.merge(clock::start(db.clone(), local));
         }
         if args.trust_app_tokens {

@@ -103,7 +103,7 @@ pub async fn run(Args { action, output, consent }: Args) -> Result<()> {
 }
 
 fn list(keys: &[Key]) -> String {
-    let limit = |limit: Option<Budget>| limit.map(|limit| number(limit.get())).unwrap_or_default();
+    let limit = |limit: Option<Budget>| limit.map_or_default(|limit| number(limit.get()));
     let row = |key: &Key| {
         let role = if key.revoked_at.is_some() { "revoked".into() } else { key.role.to_string() };
         [key.name.clone(), role, limit(key.limits.points_per_day), limit(key.limits.days_per_day)]

@@ -201,10 +201,7 @@ fn describe(offer: &Offer, zone: Tz) -> String {
         ("Times for one user", number(offer.per_user_limit)),
         (
             "Budget",
-            offer
-                .budget
-                .map(|budget| counted(budget, offer.reward.unit()).to_string())
-                .unwrap_or_default(),
+            offer.budget.map_or_default(|budget| counted(budget, offer.reward.unit()).to_string()),
         ),
         ("First day", words::bound(offer.valid_from, zone, false)),
         ("Last day", words::bound(offer.valid_until, zone, true)),

@@ -2,7 +2,7 @@
 
 use perks_core::Result;
 use perks_core::access::Connector;
-use perks_core::connector::errand::{Round, RoundReport};
+use perks_core::connector::messages::{Round, RoundReport};
 use perks_core::connector::webhook::Secrets;
 use perks_courier::{Courier, Provider};
 

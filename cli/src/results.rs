@@ -6,7 +6,7 @@ use perks_core::statistics::Comparison;
 use perks_core::words::{average_money, decimal, measured, number};
 use reqwest::Method;
 
-use crate::client::{Client, send};
+use crate::client::{Client, in_pieces};
 use crate::output::{Output, facts, table};
 
 /// `kind` is the part of the path that follows `/v1/admin`.
@@ -17,16 +17,12 @@ pub async fn show(
     id: &str,
     days: Option<u32>,
 ) -> Result<()> {
-    let mut cursor = "start".to_owned();
-    loop {
-        let request =
-            client.request(Method::GET, &["admin", kind, id, "results"]).query(&[("days", days)]);
-        let mut results: Results = send(request.query(&[("cursor", cursor)])).await?;
-        match results.next_cursor.take() {
-            Some(next) => cursor = next,
-            None => return output.print(&results, describe),
-        }
-    }
+    let request =
+        client.request(Method::GET, &["admin", kind, id, "results"]).query(&[("days", days)]);
+    output.print(
+        &in_pieces(request, |so_far: &mut Results| so_far.next_cursor.take()).await?,
+        describe,
+    )
 }
 
 fn describe(results: &Results) -> String {

@@ -5,7 +5,7 @@ use chrono_tz::Tz;
 use futures_util::TryStreamExt;
 use perks_core::connector::DeferralPreview;
 use perks_core::connector::trouble::{BillingTrouble, KeptWebhook, TroubledDeferral};
-use perks_core::subscription::{ChargeOutlook, Due, Subscription};
+use perks_core::subscription::{ChargeCounts, Due, Subscription};
 use perks_core::time::Moment;
 use perks_core::words::{self, number};
 use reqwest::Method;
@@ -69,7 +69,7 @@ pub async fn run(Args { action, output }: Args) -> Result<()> {
             output.print(&preview, |preview| {
                 format!(
                     "{}\n{} of those charges would move at the next daily run.",
-                    outlook(&preview.charges),
+                    charge_counts(&preview.charges),
                     number(preview.at_once)
                 )
             })
@@ -110,25 +110,24 @@ async fn trouble(client: &Client, output: Output) -> Result<()> {
     })
 }
 
-pub fn outlook(outlook: &ChargeOutlook) -> String {
-    let reasons = outlook
+pub fn charge_counts(charge_counts: &ChargeCounts) -> String {
+    let reasons = charge_counts
         .waiting
         .iter()
         .map(|waiting| format!("\n  {}, because {}", number(waiting.users), waiting.reason));
     let counts = format!(
         "Charges that would move: {}. Gifts that would wait: {}.",
-        number(outlook.charges_to_move),
-        number(outlook.gifts_waiting)
+        number(charge_counts.charges_to_move),
+        number(charge_counts.gifts_waiting)
     );
     counts + &String::from_iter(reasons)
 }
 
 pub fn of_user(subscriptions: &[Subscription], zone: Tz) -> String {
     let row = |own: &Subscription| {
-        let deferral = own
-            .deferrals
-            .last()
-            .map(|last| format!("to {} ({})", words::time(last.to, zone), last.status));
+        let deferral = own.deferrals.last().map(|last| {
+            format!("to {} ({})", words::time(last.cut_at.unwrap_or(last.to), zone), last.status)
+        });
         let paid_until = words::time(own.paid_until.time(zone), zone);
         [
             own.id.to_string(),

@@ -14,7 +14,7 @@ use perks_core::words::{self, number};
 use serde_json::json;
 
 use crate::client::Client;
-use crate::leaving::Leaving;
+use crate::merge_and_erase::Leaving;
 use crate::output::{Consent, Output, facts, table};
 use crate::reward::RewardArgs;
 use crate::subscriptions;
@@ -83,10 +83,10 @@ enum Action {
 pub async fn run(Args { action, output, consent }: Args) -> Result<()> {
     let client = Client::from_env()?;
     let zone = client.zone().await?;
-    let leaving = |dry_run| Leaving { client: &client, zone, dry_run, consent, output };
+    let merge_and_erase = |dry_run| Leaving { client: &client, zone, dry_run, consent, output };
     match action {
-        Action::Merge { id, into, dry_run } => leaving(dry_run).merge(&id, &into).await,
-        Action::Erase { id, dry_run } => leaving(dry_run).erase(&id).await,
+        Action::Merge { id, into, dry_run } => merge_and_erase(dry_run).merge(&id, &into).await,
+        Action::Erase { id, dry_run } => merge_and_erase(dry_run).erase(&id).await,
         Action::Show { id } => {
             let profile: Profile = client.get(&["admin", "users", &id]).await?;
             let points: Balance = client.get(&["admin", "users", &id, "points"]).await?;
@@ -98,19 +98,13 @@ pub async fn run(Args { action, output, consent }: Args) -> Result<()> {
                     let facts = facts([
                         ("User", profile.summary.user_id.to_string()),
                         ("Label", profile.summary.label.clone().unwrap_or_default()),
-                        (
-                            "Birthday",
-                            profile.birthday.map(|day| day.to_string()).unwrap_or_default(),
-                        ),
+                        ("Birthday", profile.birthday.map_or_default(|day| day.to_string())),
                         ("Tier", profile.status.tier.to_string()),
                         ("Access until", words::zoned(profile.status.access_until, zone)),
                         ("Next charge", words::zoned(profile.status.next_charge_at, zone)),
                         (
                             "Free time waits because",
-                            profile
-                                .free_time_waits
-                                .map(|wait| wait.to_string())
-                                .unwrap_or_default(),
+                            profile.free_time_waits.map_or_default(|wait| wait.to_string()),
                         ),
                         ("Points", number(points.balance - points.debt)),
                         ("Held", if points.held > 0 { number(points.held) } else { String::new() }),

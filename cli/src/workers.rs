@@ -11,7 +11,7 @@ use perks_core::checkup::probe::Target;
 use perks_core::job::{Dispatch, Hint, Worker};
 use perks_core::time::{Moment, Time};
 use perks_core::{Db, Jobs, Result, checkup, connector, webhook};
-use perks_courier::{Parcel, Poster};
+use perks_courier::{CourierMessage, WebhookSender};
 use tokio::runtime::Runtime;
 use tokio::sync::{Semaphore, mpsc, watch};
 use tokio::time::{Instant, sleep};
@@ -21,7 +21,7 @@ use crate::providers::Providers;
 /// As the template has them.
 const CHUNKS_AT_ONCE: usize = 2;
 const DAILY_AT: NaiveTime = NaiveTime::from_hms_opt(4, 0, 0).unwrap();
-const TIME_LIMIT: Duration = Duration::from_secs(900);
+const TIME_LIMIT: Duration = Duration::from_mins(15);
 const DELIVERIES: u32 = 5;
 
 /// Threads of their own, as functions have, so that a chunk being worked never holds up a request.
@@ -33,7 +33,7 @@ enum Mail {
     ForTheCourier(String),
 }
 
-pub struct Local {
+pub struct LocalDispatch {
     inbox: mpsc::UnboundedSender<(Mail, Duration)>,
     /// How much mail is waiting or being worked.
     in_hand: watch::Sender<usize>,
@@ -43,14 +43,14 @@ pub struct Local {
 /// What is to run later.
 pub struct Timetable {
     /// Under a test clock, the time that it shows.
-    pub stands_at: Option<Time>,
+    pub test_clock_time: Option<Time>,
     hints: HashSet<(Time, Hint)>,
     zone: Tz,
 }
 
 impl Timetable {
     fn now(&self) -> Time {
-        self.stands_at.unwrap_or_else(Utc::now)
+        self.test_clock_time.unwrap_or_else(Utc::now)
     }
 
     pub fn next(&self) -> Option<Time> {
@@ -66,27 +66,27 @@ impl Timetable {
     }
 }
 
-impl Local {
+impl LocalDispatch {
     /// Starts the workers on connections of their own, and picks up whatever an earlier run left unfinished.
     pub async fn start(
         db: Db,
         providers: Providers,
         zone: Tz,
-        stands_at: Option<Time>,
+        test_clock_time: Option<Time>,
     ) -> Result<Arc<Self>> {
         let (inbox, mut mail) = mpsc::unbounded_channel();
-        let timetable = Mutex::new(Timetable { stands_at, hints: HashSet::new(), zone });
+        let timetable = Mutex::new(Timetable { test_clock_time, hints: HashSet::new(), zone });
         let local = Arc::new(Self { inbox, in_hand: watch::Sender::new(0), timetable });
         let jobs = Jobs::new(db, local.clone());
         jobs.restart().await?;
         webhook::restart(&jobs).await?;
-        local.post(Mail::Hint(Hint::Errands), Duration::ZERO);
+        local.post(Mail::Hint(Hint::SendDeferrals), Duration::ZERO);
         local.run_what_is_due();
 
         let workers = Arc::new(Workers {
             jobs,
             providers,
-            poster: Poster::new(true)?,
+            webhook_sender: WebhookSender::new(true)?,
             slots: Semaphore::new(CHUNKS_AT_ONCE),
             local: local.clone(),
         });
@@ -95,7 +95,7 @@ impl Local {
                 WORKERS.spawn(workers.clone().deliver(mail, delay));
             }
         });
-        if stands_at.is_none() {
+        if test_clock_time.is_none() {
             let local = local.clone();
             tokio::spawn(async move {
                 // By the wall clock, because timers stand still while a laptop sleeps.
@@ -133,11 +133,11 @@ impl Local {
 }
 
 #[async_trait]
-impl Dispatch for Local {
+impl Dispatch for LocalDispatch {
     async fn send(&self, _: Worker, hints: &[Hint], delay: Duration) -> Result<()> {
         let mut timetable = self.timetable();
         for &hint in hints {
-            match timetable.stands_at {
+            match timetable.test_clock_time {
                 // The test clock does not hold back Chunk or NewEvents hints: they wait for real transactions to end.
                 Some(now)
                     if !delay.is_zero()
@@ -170,16 +170,16 @@ impl Dispatch for Local {
     }
 
     fn does_time_pass(&self) -> bool {
-        self.timetable().stands_at.is_none()
+        self.timetable().test_clock_time.is_none()
     }
 }
 
 struct Workers {
     jobs: Jobs,
     providers: Providers,
-    poster: Poster,
+    webhook_sender: WebhookSender,
     slots: Semaphore,
-    local: Arc<Local>,
+    local: Arc<LocalDispatch>,
 }
 
 impl Workers {
@@ -215,19 +215,19 @@ impl Workers {
     }
 
     async fn carry(&self, message: &str) -> Result<()> {
-        match Parcel::read(message)? {
-            Parcel::Round(round) => {
+        match CourierMessage::read(message)? {
+            CourierMessage::Round(round) => {
                 connector::take_report(&self.jobs, &self.providers.carry_out(&round).await).await
             }
-            Parcel::Probe(probe) => {
+            CourierMessage::Probe(probe) => {
                 let problem = match &probe.target {
-                    Target::Address(url) => self.poster.try_address(url).await,
+                    Target::Address(url) => self.webhook_sender.try_address(url).await,
                     Target::Provider(connector) => self.providers.try_key(*connector).await,
                     Target::Nothing => Ok(()),
                 };
                 checkup::take_report(&self.jobs, &probe.report(problem)).await
             }
-            Parcel::Delivery(delivery) => match self.poster.post(delivery).await {
+            CourierMessage::Delivery(delivery) => match self.webhook_sender.post(delivery).await {
                 Some(report) => webhook::take_report(&self.jobs, &report).await,
                 None => Ok(()),
             },

@@ -55,7 +55,7 @@ async fn a_worker_outwaits_a_database_that_is_waking() {
         let jobs = Jobs::new(db, world.queues.clone());
         async move { jobs.run(Hint::Daily, Instant::now() + Duration::from_secs(60)).await }
     };
-    assert!(run(db.clone()).await.unwrap_err().is_passing());
+    assert!(run(db.clone()).await.unwrap_err().is_transient());
     let wake = async {
         world
             .execute(&format!("SELECT pg_sleep(0.3); CREATE ROLE {role} LOGIN IN ROLE perks_app"))

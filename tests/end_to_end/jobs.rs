@@ -92,7 +92,7 @@ async fn a_worker_that_stalls_while_its_chunk_is_finished_by_another_adds_nothin
     world.execute("SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'").await;
     drop(stall);
     world.deliver(chunks.clone()).await;
-    assert!(stalled.await.unwrap().unwrap_err().is_passing());
+    assert!(stalled.await.unwrap().unwrap_err().is_transient());
     world.deliver([chunks[0]]).await;
     assert_one_grant_each(&world, &campaign, USERS).await;
 }

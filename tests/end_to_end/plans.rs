@@ -182,7 +182,7 @@ async fn report_and_move_a_charge(world: &World, user: &str) {
     world.drain().await;
     let round = world.queues.held().rounds.pop().unwrap();
     connector::take_report(&world.jobs, &round.undone("no key")).await.unwrap();
-    world.post(&format!("/v1/deferrals/{}/cancel", round.errands[0].0), json!({})).await.ok();
+    world.post(&format!("/v1/deferrals/{}/cancel", round.deferrals[0].0), json!({})).await.ok();
     world.subscribe(user, &buyer, json!({ "paid_until": "2020-01-01", "renews": false })).await;
 }
 

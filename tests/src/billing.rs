@@ -4,7 +4,7 @@ use std::ops::Deref;
 
 use axum::http::Request;
 use chrono::{TimeDelta, Utc};
-use perks_core::connector::errand::{Round, RoundReport};
+use perks_core::connector::messages::{Round, RoundReport};
 use perks_core::connector::webhook::Secrets;
 use perks_core::job::Hint;
 use perks_core::time::Time;

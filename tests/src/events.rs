@@ -2,7 +2,7 @@
 
 use perks_core::job::Hint;
 use perks_core::webhook;
-use perks_courier::Poster;
+use perks_courier::WebhookSender;
 use serde_json::{Value, json};
 
 use super::receiver::Receiver;
@@ -32,10 +32,12 @@ impl World {
 
     /// Does the courier's work until it has none.
     pub async fn carry(&self) {
-        let poster = Poster::new(true).unwrap();
+        let webhook_sender = WebhookSender::new(true).unwrap();
         self.drain().await;
         while let Some(delivery) = { self.queues.held().deliveries.pop() } {
-            webhook::take_report(&self.jobs, &poster.post(delivery).await.unwrap()).await.unwrap();
+            webhook::take_report(&self.jobs, &webhook_sender.post(delivery).await.unwrap())
+                .await
+                .unwrap();
         }
     }
 

@@ -5,13 +5,13 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use perks_core::checkup::probe::CourierProbe;
-use perks_core::connector::errand::Round;
+use perks_core::connector::messages::Round;
 use perks_core::ids::JobId;
 use perks_core::job::{Dispatch, Hint, Worker};
 use perks_core::time::Time;
 use perks_core::webhook::delivery::Delivery;
 use perks_core::{Error, Result};
-use perks_courier::Parcel;
+use perks_courier::CourierMessage;
 
 #[derive(Default)]
 pub struct Held {
@@ -78,10 +78,10 @@ impl Dispatch for Queues {
             message.len()
         );
         assert!(!message.contains(['\u{fffe}', '\u{ffff}']), "SQS would refuse a character");
-        match Parcel::read(&message)? {
-            Parcel::Round(round) => self.held().rounds.push(round),
-            Parcel::Probe(probe) => self.held().courier_probes.push(probe),
-            Parcel::Delivery(delivery) => self.held().deliveries.push(delivery),
+        match CourierMessage::read(&message)? {
+            CourierMessage::Round(round) => self.held().rounds.push(round),
+            CourierMessage::Probe(probe) => self.held().courier_probes.push(probe),
+            CourierMessage::Delivery(delivery) => self.held().deliveries.push(delivery),
         }
         Ok(())
     }

@@ -1,22 +1,22 @@
 //! `perks campaigns`.
 
 mod plan;
+mod show;
 
 use anyhow::Result;
-use chrono_tz::Tz;
 use futures_util::TryStreamExt;
 use futures_util::future::try_join_all;
 use perks_core::campaign::lists::List;
-use perks_core::campaign::{Campaign, Explanation, Revoked, Start};
-use perks_core::describe;
+use perks_core::campaign::{Campaign, Revoked, Start};
 use perks_core::ids::ListId;
-use perks_core::words::{self, Unit, counted, measured, number};
+use perks_core::words::{Unit, counted};
 use reqwest::Method;
 use serde_json::{Value, json};
 
 use self::plan::{Plan, Schedule};
-use crate::client::{Client, send};
-use crate::output::{Consent, Output, facts, table};
+use self::show::{describe, describe_dry_run, explain, list, list_table};
+use crate::client::{Client, in_pieces};
+use crate::output::{Consent, Output};
 use crate::{progress, results};
 
 #[derive(clap::Args)]
@@ -228,134 +228,9 @@ async fn lists_of(client: &Client, campaign: &Campaign) -> Result<Vec<List>> {
     try_join_all(campaign.audience.list_ids().into_iter().map(read)).await
 }
 
-fn status(campaign: &Campaign) -> String {
-    format!("{}{}", campaign.status, if campaign.paused { " (paused)" } else { "" })
-}
-
-fn list(campaigns: &[Campaign], zone: Tz) -> String {
-    let row = |c: &Campaign| {
-        let granted = format!("{} of {}", number(c.granted()), number(c.counts.targets));
-        [
-            c.id.to_string(),
-            c.name.to_string(),
-            status(c),
-            c.reward.to_string(),
-            words::time(c.scheduled_at, zone),
-            granted,
-        ]
-    };
-    table(
-        ["id", "name", "status", "reward", &format!("start ({zone})"), "granted"],
-        campaigns.iter().map(row),
-    )
-}
-
-fn describe(campaign: &Campaign, lists: &[List], zone: Tz) -> String {
-    let (id, counts) = (campaign.id, campaign.counts);
-    let if_any = |count| if count > 0 { number(count) } else { String::new() };
-    let failed = if counts.failed > 0 {
-        format!("{}; see `perks export failures {id}`", number(counts.failed))
-    } else {
-        String::new()
-    };
-    facts([
-        ("Campaign", format!("{id}: {}", campaign.name)),
-        ("Title", campaign.title.as_deref().unwrap_or_default().into()),
-        ("Status", status(campaign)),
-        (
-            "Could give",
-            campaign
-                .could_give
-                .map(|most| counted(most, campaign.reward.unit()).to_string())
-                .unwrap_or_default(),
-        ),
-        ("Approved by", campaign.approval.approved_by.clone().unwrap_or_default()),
-        ("Paused because", campaign.pause_reason.clone().unwrap_or_default()),
-        ("Reward", campaign.reward.to_string()),
-        ("Audience", describe::audience(&campaign.audience, lists, zone).to_string()),
-        (
-            "Holdout",
-            campaign.holdout_percent.map(|percent| format!("{percent}%")).unwrap_or_default(),
-        ),
-        (
-            "Budget",
-            campaign
-                .budget
-                .map(|budget| {
-                    format!(
-                        "{} given, of {}",
-                        number(campaign.given),
-                        counted(budget.get(), campaign.reward.unit())
-                    )
-                })
-                .unwrap_or_default(),
-        ),
-        (
-            "Repeat",
-            campaign
-                .repeat
-                .map(|repeat| describe::repeat(repeat, zone).to_string())
-                .unwrap_or_default(),
-        ),
-        (
-            if campaign.runs > 0 { "Next or last run" } else { "Start" },
-            words::zoned(campaign.scheduled_at, zone),
-        ),
-        ("Runs", if_any(campaign.runs)),
-        ("Paused runs", if_any(campaign.paused_runs)),
-        ("Targets", campaign.produced_at.map_or_else(String::new, |_| number(counts.targets))),
-        ("Granted", if_any(campaign.granted())),
-        ("Pending", if_any(counts.pending)),
-        ("Failed", failed),
-        ("Skipped", if_any(counts.skipped)),
-        ("Revoked", if_any(counts.revoked)),
-    ])
-}
-
 /// Counts what a revocation would take back.
 async fn dry_run(client: &Client, id: &str, mut body: Value) -> Result<Revoked> {
-    let mut cursor = "start".to_owned();
     body["dry_run"] = json!(true);
-    loop {
-        let request = client.request(Method::POST, &["admin", "campaigns", id, "revoke"]);
-        let mut so_far: Revoked = send(request.query(&[("cursor", cursor)]).json(&body)).await?;
-        match so_far.next_cursor.take() {
-            Some(next) => cursor = next,
-            None => return Ok(so_far),
-        }
-    }
-}
-
-fn describe_dry_run(Revoked { campaign, cost, .. }: &Revoked) -> String {
-    let (cost, unit) = (cost.unwrap_or_default(), campaign.reward.unit());
-    let (unused, used) = (measured(cost.outstanding, unit), measured(cost.used, unit));
-    format!(
-        "This takes back {unused} from {} grants of {}. Already used: {used}.",
-        number(cost.gifts),
-        campaign.name
-    )
-}
-
-fn list_table(lists: &[List], zone: Tz) -> String {
-    let row = |list: &List| {
-        [
-            list.id.to_string(),
-            list.name.clone(),
-            number(list.size),
-            words::time(list.created_at, zone),
-        ]
-    };
-    table(["id", "name", "users", &format!("created ({zone})")], lists.iter().map(row))
-}
-
-fn explain(explanation: &Explanation, zone: Tz) -> String {
-    match explanation {
-        Explanation::NotATarget { detail, .. } => format!("Not a target: {detail}."),
-        Explanation::Target { grant, .. } => facts([
-            ("Status", grant.status.to_string()),
-            ("Access before", words::zoned(grant.before, zone)),
-            ("Access after", words::zoned(grant.after, zone)),
-            ("Note", grant.last_failed_message.clone().unwrap_or_default()),
-        ]),
-    }
+    let request = client.request(Method::POST, &["admin", "campaigns", id, "revoke"]);
+    in_pieces(request.json(&body), |so_far: &mut Revoked| so_far.next_cursor.take()).await
 }

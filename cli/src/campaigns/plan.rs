@@ -11,7 +11,7 @@ use perks_core::words::{self, Unit, counted, number};
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use crate::client::{Client, send};
+use crate::client::{Client, in_pieces};
 use crate::output::facts;
 use crate::progress;
 use crate::reward::RewardArgs;
@@ -104,17 +104,13 @@ impl Plan {
     }
 
     pub async fn preview(&self, client: &Client, at: Start) -> Result<Preview> {
-        let (mut cursor, counter) = ("start".to_owned(), progress::counter("Counting", "users"));
-        loop {
-            let request = client.request(Method::POST, &["admin", "campaigns", "preview"]);
-            let mut so_far: Preview =
-                send(request.query(&[("cursor", cursor)]).json(&self.json(at))).await?;
+        let counter = progress::counter("Counting", "users");
+        let request = client.request(Method::POST, &["admin", "campaigns", "preview"]);
+        in_pieces(request.json(&self.json(at)), |so_far: &mut Preview| {
             counter.set_position(so_far.targets as u64);
-            match so_far.next_cursor.take() {
-                Some(next) => cursor = next,
-                None => return Ok(so_far),
-            }
-        }
+            so_far.next_cursor.take()
+        })
+        .await
     }
 
     pub fn describe(&self, preview: &Preview, zone: Tz) -> String {
@@ -147,7 +143,7 @@ impl Plan {
         let facts = facts(counts.into_iter().chain(similar));
         match preview.charges.charges_to_move + preview.charges.gifts_waiting {
             0 => facts,
-            _ => format!("{facts}\n{}", crate::subscriptions::outlook(&preview.charges)),
+            _ => format!("{facts}\n{}", crate::subscriptions::charge_counts(&preview.charges)),
         }
     }
 }

@@ -122,8 +122,7 @@ fn suggest_translations(words: &[UnknownWord]) {
     for word in words {
         let (option, rows) = (printable(&word.skipping()), counted(word.rows, Unit::Row));
         let choices = Some(word.choices()).filter(|choices| !choices.is_empty());
-        let choices =
-            choices.map(|choices| format!("; the values are {choices}")).unwrap_or_default();
+        let choices = choices.map_or_default(|choices| format!("; the values are {choices}"));
         eprintln!("  --value {}  ({rows}{choices})", shlex::try_quote(&option).unwrap_or_default());
     }
 }

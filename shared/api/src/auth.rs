@@ -102,7 +102,7 @@ async fn authorize(parts: &Parts, permission: Permission) -> Result<Key, Problem
     let secret = header
         .and_then(|header| header.split_once(' '))
         .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
-        .map_or("", |(_, secret)| secret.trim());
+        .map_or_default(|(_, secret)| secret.trim());
     let verifier: &KeyVerifier = parts
         .extensions
         .get()

@@ -134,7 +134,7 @@ fn parse<T: DeserializeOwned>(json: &[u8]) -> Result<T, Problem> {
         let traced = serde_path_to_error::deserialize::<_, T>(
             &mut serde_json::Deserializer::from_slice(json),
         );
-        let path = traced.err().map_or_else(String::new, |traced| traced.path().to_string());
+        let path = traced.err().map_or_default(|traced| traced.path().to_string());
         invalid_field(path.trim_start_matches('.'), &error.to_string()).into()
     })
 }

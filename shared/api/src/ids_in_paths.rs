@@ -28,7 +28,7 @@ pub fn resolve(uri: &mut Uri) -> Result<()> {
     }
     let segments: Result<Vec<_>, _> = uri.path().split('/').map(resolve_segment).collect();
     let path = segments.map_err(|problem| Error::invalid("path", problem))?.join("/");
-    let query = uri.query().map(|query| format!("?{query}")).unwrap_or_default();
+    let query = uri.query().map_or_default(|query| format!("?{query}"));
     *uri = (path + &query)
         .parse()
         .map_err(|error: InvalidUri| Error::invalid("path", error.to_string()))?;

@@ -7,7 +7,7 @@ use perks_core::points::checkout::{self, Refund, RefundIn, SpendIn, Spent};
 use perks_core::points::earning::{self, ClawbackIn, ConfirmIn, EarnIn};
 use perks_core::points::holding::{self, CaptureIn, Held, HoldIn, ReleaseIn};
 use perks_core::points::reads::{self, Balance, LiveLot, SetAside};
-use perks_core::points::{LedgerEntry, OwnEntry, PointsHeld};
+use perks_core::points::{LedgerEntry, OwnEntry, WalletTotals};
 use perks_core::values::UserId;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
@@ -72,13 +72,13 @@ async fn list_entries(
 /// Add points, either spendable at once or pending until later. New points first repay any debt that the user has.
 #[utoipa::path(
     post, path = "/v1/users/{id}/points/earn",
-    params(IdempotencyKey), request_body = EarnIn, responses((status = OK, body = PointsHeld)),
+    params(IdempotencyKey), request_body = EarnIn, responses((status = OK, body = WalletTotals)),
 )]
 async fn earn_points(
     State(db): State<Db>,
     Path(id): Path<UserId>,
     post: Once<Backend, EarnIn>,
-) -> Reply<PointsHeld> {
+) -> Reply<WalletTotals> {
     Ok(earning::earn(&db, &post.call, &id, &post.body).await?.into())
 }
 
@@ -124,26 +124,26 @@ async fn capture_points(
 /// Release an order's hold, returning its points to the user's balance.
 #[utoipa::path(
     post, path = "/v1/users/{id}/points/release",
-    request_body = ReleaseIn, responses((status = OK, body = PointsHeld)),
+    request_body = ReleaseIn, responses((status = OK, body = WalletTotals)),
 )]
 async fn release_points(
     State(db): State<Db>,
     Path(id): Path<UserId>,
     post: Command<Backend, ReleaseIn>,
-) -> Reply<PointsHeld> {
+) -> Reply<WalletTotals> {
     Ok(holding::release(&db, &post.call, &id, &post.body).await?.into())
 }
 
 /// Make an order's pending points spendable.
 #[utoipa::path(
     post, path = "/v1/users/{id}/points/confirm",
-    request_body = ConfirmIn, responses((status = OK, body = PointsHeld)),
+    request_body = ConfirmIn, responses((status = OK, body = WalletTotals)),
 )]
 async fn confirm_points(
     State(db): State<Db>,
     Path(id): Path<UserId>,
     post: Command<Backend, ConfirmIn>,
-) -> Reply<PointsHeld> {
+) -> Reply<WalletTotals> {
     Ok(earning::confirm(&db, &post.call, &id, &post.body).await?.into())
 }
 
@@ -173,13 +173,13 @@ async fn refund_points(
 /// Take back what an order earned. What has been spent becomes debt.
 #[utoipa::path(
     post, path = "/v1/users/{id}/points/clawback",
-    params(IdempotencyKey), request_body = ClawbackIn, responses((status = OK, body = PointsHeld)),
+    params(IdempotencyKey), request_body = ClawbackIn, responses((status = OK, body = WalletTotals)),
 )]
 async fn claw_back_points(
     State(db): State<Db>,
     Path(id): Path<UserId>,
     post: Once<Backend, ClawbackIn>,
-) -> Reply<PointsHeld> {
+) -> Reply<WalletTotals> {
     Ok(earning::claw_back(&db, &post.call, &id, &post.body).await?.into())
 }
 

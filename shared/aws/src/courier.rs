@@ -1,4 +1,4 @@
-//! The `courier` function: deliveries and rounds of errands in, and a report on each out.
+//! The `courier` function: deliveries and rounds of deferrals in, and a report on each out.
 
 use std::time::Duration;
 
@@ -6,23 +6,24 @@ use aws_lambda_events::sqs::{SqsBatchResponse, SqsEvent};
 use lambda_runtime::{LambdaEvent, service_fn};
 use perks_core::access::Connector;
 use perks_core::checkup::probe::Target;
-use perks_core::connector::errand::{Round, RoundReport};
+use perks_core::connector::messages::{Round, RoundReport};
 use perks_core::job::Worker;
-use perks_courier::{Courier, NO_KEY, Parcel, Poster, Provider};
+use perks_courier::{Courier, CourierMessage, NO_KEY, Provider, WebhookSender};
 
 use crate::sqs::{Delivery, Queues};
 use crate::{Error, optional, required};
 
 struct Function {
     courier: Courier,
-    poster: Poster,
+    webhook_sender: WebhookSender,
     queues: Queues,
 }
 
 pub async fn run() -> Result<(), Error> {
     crate::start_logging();
     let queues = Queues::new(required("PERKS_QUEUE_URL_PREFIX")?);
-    let function = Function { courier: Courier::new()?, poster: Poster::new(false)?, queues };
+    let function =
+        Function { courier: Courier::new()?, webhook_sender: WebhookSender::new(false)?, queues };
     lambda_runtime::run(service_fn(|event: LambdaEvent<SqsEvent>| function.handle(event.payload)))
         .await
 }
@@ -31,19 +32,22 @@ impl Function {
     /// A message that fails is not delivered again. Whoever sent it makes a new one.
     async fn handle(&self, batch: SqsEvent) -> Result<SqsBatchResponse, Error> {
         for message in batch.records {
-            let (to, report) = match Parcel::read(message.body.as_deref().unwrap_or_default())? {
-                Parcel::Round(round) => {
-                    (Worker::ExpirySweep, serde_json::to_string(&self.carry_out(&round).await)?)
-                }
-                Parcel::Probe(probe) => {
-                    let outcome = self.try_target(&probe.target).await;
-                    (probe.target.sender(), serde_json::to_string(&probe.report(outcome))?)
-                }
-                Parcel::Delivery(delivery) => match self.poster.post(delivery).await {
-                    Some(report) => (Worker::EventRelay, serde_json::to_string(&report)?),
-                    None => continue,
-                },
-            };
+            let (to, report) =
+                match CourierMessage::read(message.body.as_deref().unwrap_or_default())? {
+                    CourierMessage::Round(round) => {
+                        (Worker::ExpirySweep, serde_json::to_string(&self.carry_out(&round).await)?)
+                    }
+                    CourierMessage::Probe(probe) => {
+                        let outcome = self.try_target(&probe.target).await;
+                        (probe.target.sender(), serde_json::to_string(&probe.report(outcome))?)
+                    }
+                    CourierMessage::Delivery(delivery) => {
+                        match self.webhook_sender.post(delivery).await {
+                            Some(report) => (Worker::EventRelay, serde_json::to_string(&report)?),
+                            None => continue,
+                        }
+                    }
+                };
             self.queues.send(&to.to_string(), &[report], Delivery::After(Duration::ZERO)).await?;
         }
         Ok(SqsBatchResponse::default())
@@ -59,7 +63,7 @@ impl Function {
     async fn try_target(&self, target: &Target) -> Result<(), String> {
         match *target {
             Target::Nothing => Ok(()),
-            Target::Address(ref url) => self.poster.try_address(url).await,
+            Target::Address(ref url) => self.webhook_sender.try_address(url).await,
             Target::Provider(connector) => {
                 let (provider, key) = provider_and_key(connector).await?;
                 self.courier.try_key(connector, &provider, &key).await

@@ -60,7 +60,7 @@ impl IamToken {
             Credentials::new(id, secret, optional("AWS_SESSION_TOKEN"), None, "lambda").into();
         let mut settings = SigningSettings::default();
         settings.signature_location = SignatureLocation::QueryParams;
-        settings.expires_in = Some(Duration::from_secs(900));
+        settings.expires_in = Some(Duration::from_mins(15));
         let region = required("AWS_REGION")?;
         let params = SigningParams::builder().identity(&identity).region(&region).name("rds-db");
         let params = params.time(SystemTime::now()).settings(settings).build()?.into();

@@ -15,7 +15,7 @@ pub async fn serve(router: Router) -> Result<(), Error> {
     let user_claim = optional("PERKS_USER_CLAIM");
     let prepare = move |mut request: Request| {
         // The runtime's own URI has been through a URL parser, which resolves `..` in an id.
-        let query = request.uri().query().map(|query| format!("?{query}")).unwrap_or_default();
+        let query = request.uri().query().map_or_default(|query| format!("?{query}"));
         *request.uri_mut() =
             format!("{}{query}", request.raw_http_path()).parse().unwrap_or_default();
         if let Some(user) = user_claim.as_deref().and_then(|claim| app_user(&request, claim)) {

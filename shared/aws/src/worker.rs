@@ -6,7 +6,7 @@ use aws_lambda_events::sqs::{SqsBatchResponse, SqsEvent};
 use lambda_runtime::{LambdaEvent, service_fn};
 use perks_core::Jobs;
 use perks_core::checkup::{self, probe::ProbeReport};
-use perks_core::connector::{self, errand::RoundReport};
+use perks_core::connector::{self, messages::RoundReport};
 use perks_core::job::Hint;
 use perks_core::webhook::{self, delivery::DeliveryReport};
 use serde::Deserialize;

@@ -9,9 +9,9 @@ use perks_core::values::Budget;
 use perks_core::words::{self, Unit};
 use perks_core::{Result, settings};
 
+use crate::components::plain;
 use crate::controls::{all_carried, hidden};
 use crate::forms::Tone;
-use crate::parts::plain;
 use crate::text::{self, Text};
 use crate::visit::Visit;
 

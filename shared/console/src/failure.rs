@@ -23,7 +23,7 @@ pub fn status(error: &Error) -> StatusCode {
         Error::NotFound(_) => StatusCode::NOT_FOUND,
         Error::Refused { kind: RefusalKind::Forbidden, .. } => StatusCode::FORBIDDEN,
         Error::Internal(_) => StatusCode::INTERNAL_SERVER_ERROR,
-        _ if error.is_passing() => StatusCode::SERVICE_UNAVAILABLE,
+        _ if error.is_transient() => StatusCode::SERVICE_UNAVAILABLE,
         _ => StatusCode::UNPROCESSABLE_ENTITY,
     }
 }

@@ -79,7 +79,7 @@ impl Fields {
 
     /// Trimmed; empty if absent.
     pub fn text(&self, name: &str) -> &str {
-        self.values.get(name).map_or("", |value| value.trim())
+        self.values.get(name).map_or_default(|value| value.trim())
     }
 
     /// A value from a link or a hidden control. It is not trimmed, since an id is kept exactly.

@@ -1,6 +1,6 @@
 //! Moving charges at Stripe and RevenueCat.
 //!
-//! Every errand begins by reading the subscription. So a call that may have worked is never made again
+//! Every request begins by reading the subscription. So a call that may have worked is never made again
 //! blindly, and a charge is moved only from the instant at which Perks believes it to be.
 
 use std::time::Duration;
@@ -8,18 +8,18 @@ use std::time::Duration;
 use chrono::{TimeDelta, Utc};
 use futures_util::{StreamExt, stream};
 use perks_core::access::Connector;
-use perks_core::connector::errand::{Answer, Errand, Round, RoundReport};
+use perks_core::connector::messages::{Answer, DeferralRequest, Round, RoundReport};
 use perks_core::time::Time;
 use perks_core::{Error, Result};
 use reqwest::Url;
 use serde::de::IgnoredAny;
 
-use crate::line::Line;
+use crate::paced_client::PacedClient;
 use crate::{revenuecat, stripe};
 
-const ERRANDS_AT_ONCE: usize = 8;
+const REQUESTS_AT_ONCE: usize = 8;
 const CALL_TIME: Duration = Duration::from_secs(10);
-/// No errand is begun after this, so that the report is sent before the function is stopped.
+/// No request is begun after this, so that the report is sent before the function is stopped.
 const ROUND_TIME: TimeDelta = TimeDelta::seconds(60);
 
 /// Where a provider is, and how fast it may be called.
@@ -50,9 +50,9 @@ impl Provider {
 pub struct Courier(reqwest::Client);
 
 /// What reading a subscription shows.
-pub(crate) enum Reading {
+pub(crate) enum ChargeState {
     Moved,
-    /// The charge is where the errand expects it. A store's reply names the transaction to extend.
+    /// The charge is where the request expects it. A store's reply names the transaction to extend.
     Ready {
         transaction: Option<String>,
     },
@@ -77,7 +77,7 @@ impl Courier {
             Connector::Stripe => ["subscriptions", "sub_perks_doctor"],
             Connector::RevenueCat => ["subscribers", "perks-doctor"],
         };
-        match Line::new(&self.0, provider, key).get::<IgnoredAny>(&path).await {
+        match PacedClient::new(&self.0, provider, key).get::<IgnoredAny>(&path).await {
             Ok(_) | Err(Answer::Refused(_)) => Ok(()),
             Err(Answer::Unknown(why)) => Err(why),
             Err(_) => Err("the provider asked the courier to wait".into()),
@@ -85,47 +85,57 @@ impl Courier {
     }
 
     pub async fn carry_out(&self, round: &Round, provider: &Provider, key: &str) -> RoundReport {
-        let (line, last_start) =
-            (Line::new(&self.0, provider, key), round.expires_at.min(Utc::now() + ROUND_TIME));
-        let errands = round.errands.iter().map(|(id, errand)| async {
+        let (api, last_start) = (
+            PacedClient::new(&self.0, provider, key),
+            round.expires_at.min(Utc::now() + ROUND_TIME),
+        );
+        let deferrals = round.deferrals.iter().map(|(id, deferral)| async {
             if Utc::now() > last_start {
                 return (*id, Answer::NotTried);
             }
-            let answer = run(&line, round.connector, errand).await.unwrap_or_else(|answer| answer);
+            let answer = run(&api, round.connector, deferral).await.unwrap_or_else(|answer| answer);
             (*id, answer)
         });
         let answers =
-            stream::iter(Vec::from_iter(errands)).buffered(ERRANDS_AT_ONCE).collect().await;
+            stream::iter(Vec::from_iter(deferrals)).buffered(REQUESTS_AT_ONCE).collect().await;
         RoundReport {
             connector: round.connector,
             round: round.round,
-            retry_after_seconds: line.seconds_to_wait(),
+            retry_after_seconds: api.seconds_to_wait(),
             answers,
         }
     }
 }
 
 /// A call that fails gives its answer as the error.
-async fn run(line: &Line<'_>, connector: Connector, errand: &Errand) -> Result<Answer, Answer> {
+async fn run(
+    api: &PacedClient<'_>,
+    connector: Connector,
+    deferral: &DeferralRequest,
+) -> Result<Answer, Answer> {
     let read = async || match connector {
-        Connector::Stripe => stripe::read(line, errand).await,
-        Connector::RevenueCat => revenuecat::read(line, errand).await,
+        Connector::Stripe => stripe::read(api, deferral).await,
+        Connector::RevenueCat => revenuecat::read(api, deferral).await,
     };
-    let reading = read().await;
-    if errand.is_cancelled && matches!(reading, Ok(Reading::Changed(_)) | Err(Answer::Refused(_))) {
+    let state = read().await;
+    if deferral.is_cancelled
+        && matches!(state, Ok(ChargeState::Changed(_)) | Err(Answer::Refused(_)))
+    {
         return Ok(Answer::NotMoved);
     }
-    let moved = match reading? {
-        Reading::Moved => return Ok(Answer::Moved),
-        Reading::Changed(period_end) => return Ok(Answer::Changed(period_end)),
-        Reading::Ready { .. } if !errand.may_change => return Ok(Answer::NotMoved),
-        Reading::Ready { transaction } => match connector {
-            Connector::Stripe => stripe::move_charge(line, errand).await,
-            Connector::RevenueCat => revenuecat::move_charge(line, errand, transaction).await,
+    let moved = match state? {
+        ChargeState::Moved => return Ok(Answer::Moved),
+        ChargeState::Changed(period_end) => return Ok(Answer::Changed(period_end)),
+        ChargeState::Ready { .. } if !deferral.may_change => return Ok(Answer::NotMoved),
+        ChargeState::Ready { transaction } => match connector {
+            Connector::Stripe => stripe::move_charge(api, deferral).await,
+            Connector::RevenueCat => revenuecat::move_charge(api, deferral, transaction).await,
         },
     };
     match moved {
-        Err(Answer::Unknown(_)) if matches!(read().await, Ok(Reading::Moved)) => Ok(Answer::Moved),
+        Err(Answer::Unknown(_)) if matches!(read().await, Ok(ChargeState::Moved)) => {
+            Ok(Answer::Moved)
+        }
         moved => moved.map(|()| Answer::Moved),
     }
 }

@@ -1,16 +1,16 @@
 //! The courier: it makes every call that leaves the stack, and says what happened. It has no database.
 
 mod charges;
-mod line;
-mod poster;
+mod paced_client;
 mod revenuecat;
 mod stripe;
+mod webhook_sender;
 
 use std::time::Duration;
 
 use chrono::{DateTime, Utc};
 use perks_core::checkup::probe::CourierProbe;
-use perks_core::connector::errand::Round;
+use perks_core::connector::messages::Round;
 use perks_core::error::with_causes;
 use perks_core::webhook::delivery::Delivery;
 use perks_core::{Error, Result};
@@ -18,18 +18,18 @@ use reqwest::header::RETRY_AFTER;
 use reqwest::{Client, ClientBuilder, Response, redirect};
 
 pub use self::charges::{Courier, Provider};
-pub use self::poster::Poster;
+pub use self::webhook_sender::WebhookSender;
 
 pub const NO_KEY: &str = "the courier has no key for this provider";
 
 /// A message on the courier's queue.
-pub enum Parcel {
+pub enum CourierMessage {
     Delivery(Delivery),
     Round(Round),
     Probe(CourierProbe),
 }
 
-impl Parcel {
+impl CourierMessage {
     pub fn read(message: &str) -> serde_json::Result<Self> {
         serde_json::from_str(message)
             .map(Self::Delivery)

@@ -4,13 +4,13 @@ use std::collections::HashMap;
 
 use chrono::TimeDelta;
 use perks_core::access::Biller;
-use perks_core::connector::errand::{Answer, Errand};
+use perks_core::connector::messages::{Answer, DeferralRequest};
 use perks_core::time::Time;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::charges::Reading;
-use crate::line::Line;
+use crate::charges::ChargeState;
+use crate::paced_client::PacedClient;
 
 /// Apple's code for an extension that is made for the customer's satisfaction.
 const CUSTOMER_SATISFACTION: u8 = 1;
@@ -44,19 +44,22 @@ fn is_same(a: Time, b: Time) -> bool {
 }
 
 /// Google's product ids have their base plan after a colon.
-fn product(errand: &Errand) -> &str {
-    let id = errand.product_id.as_deref().unwrap_or_default();
+fn product(deferral: &DeferralRequest) -> &str {
+    let id = deferral.product_id.as_deref().unwrap_or_default();
     id.split_once(':').map_or(id, |(product, _)| product)
 }
 
-pub(crate) async fn read(line: &Line<'_>, errand: &Errand) -> Result<Reading, Answer> {
+pub(crate) async fn read(
+    api: &PacedClient<'_>,
+    deferral: &DeferralRequest,
+) -> Result<ChargeState, Answer> {
     let Reply { subscriber: Subscriber { subscriptions } } =
-        line.get(&["subscribers", &errand.customer_id]).await?;
-    let found = errand
+        api.get(&["subscribers", &deferral.customer_id]).await?;
+    let found = deferral
         .product_id
         .as_deref()
         .and_then(|id| subscriptions.get(id))
-        .or(subscriptions.get(product(errand)));
+        .or(subscriptions.get(product(deferral)));
     let Some((found, expiry)) = found.and_then(|found| Some((found, found.expires_date?))) else {
         return Err(Answer::Refused(
             "RevenueCat has no subscription to this product for this user".into(),
@@ -69,42 +72,46 @@ pub(crate) async fn read(line: &Line<'_>, errand: &Errand) -> Result<Reading, An
     let bought_after = |time: Option<Time>| {
         found.purchase_date.is_none_or(|bought| Some(bought - TimeDelta::seconds(1)) > time)
     };
-    let has_renewed = match (&transaction, &errand.transaction_id) {
+    let has_renewed = match (&transaction, &deferral.transaction_id) {
         (Some(current), Some(deferred)) => {
-            **current != **deferred && bought_after(errand.period_start)
+            **current != **deferred && bought_after(deferral.period_start)
         }
         // An import may have known only the day on which the period began.
-        _ => bought_after(errand.period_start.max(Some(errand.from - TimeDelta::days(2)))),
+        _ => bought_after(deferral.period_start.max(Some(deferral.from - TimeDelta::days(2)))),
     };
     let is_in_trouble = found
         .unsubscribe_detected_at
         .or(found.billing_issues_detected_at)
         .or(found.refunded_at)
         .is_some();
-    Ok(if !has_renewed && (is_same(expiry, errand.to) || errand.is_repeat && expiry > errand.to) {
-        Reading::Moved
-    } else if is_in_trouble {
-        Reading::Changed(None)
-    } else if is_same(expiry, errand.from) {
-        Reading::Ready { transaction }
-    } else {
-        Reading::Changed(Some(expiry))
-    })
+    Ok(
+        if !has_renewed
+            && (is_same(expiry, deferral.to) || deferral.is_repeat && expiry > deferral.to)
+        {
+            ChargeState::Moved
+        } else if is_in_trouble {
+            ChargeState::Changed(None)
+        } else if is_same(expiry, deferral.from) {
+            ChargeState::Ready { transaction }
+        } else {
+            ChargeState::Changed(Some(expiry))
+        },
+    )
 }
 
 pub(crate) async fn move_charge(
-    line: &Line<'_>,
-    errand: &Errand,
+    api: &PacedClient<'_>,
+    deferral: &DeferralRequest,
     transaction: Option<String>,
 ) -> Result<(), Answer> {
-    let (id, action, body) = if errand.biller == Biller::AppStore {
-        let known = errand.transaction_id.as_ref().unwrap_or(&errand.subscription_id);
-        let body = json!({ "extend_by_days": (errand.to - errand.from).num_days(), "extend_reason_code": CUSTOMER_SATISFACTION });
+    let (id, action, body) = if deferral.biller == Biller::AppStore {
+        let known = deferral.transaction_id.as_ref().unwrap_or(&deferral.subscription_id);
+        let body = json!({ "extend_by_days": (deferral.to - deferral.from).num_days(), "extend_reason_code": CUSTOMER_SATISFACTION });
         (transaction.as_deref().unwrap_or(known), "extend", body)
     } else {
-        (product(errand), "defer", json!({ "expiry_time_ms": errand.to.timestamp_millis() }))
+        (product(deferral), "defer", json!({ "expiry_time_ms": deferral.to.timestamp_millis() }))
     };
-    line.post(&["subscribers", &errand.customer_id, "subscriptions", id, action], |request| {
+    api.post(&["subscribers", &deferral.customer_id, "subscriptions", id, action], |request| {
         request.json(&body)
     })
     .await

@@ -24,9 +24,7 @@ pub trait Export {
 /// In the business time zone, with its offset.
 fn time(time: impl Into<Option<Time>>, zone: Tz) -> Cell {
     Text(
-        time.into().map_or_else(String::new, |time| {
-            time.with_timezone(&zone).format("%F %T%:z").to_string()
-        }),
+        time.into().map_or_default(|time| time.with_timezone(&zone).format("%F %T%:z").to_string()),
     )
 }
 
@@ -74,7 +72,7 @@ impl Export for (&Batch, Coupon) {
         let (batch, coupon) = self;
         vec![
             Number(coupon.serial.into()),
-            Text(coupon.code.map_or_else(String::new, |code| batch.grouped(code.printed()))),
+            Text(coupon.code.map_or_default(|code| batch.grouped(code.printed()))),
             Text(words::bound(batch.valid_until, zone, true)),
             Text(coupon.status.to_string()),
         ]

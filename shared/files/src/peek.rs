@@ -5,7 +5,7 @@ use std::ops::ControlFlow::{Break, Continue};
 
 use csv::StringRecord;
 
-use crate::header::Wanted;
+use crate::header::ExpectedColumns;
 use crate::read::HEADER_WITHIN_LINES;
 use crate::{Options, ReadError, Row, source};
 
@@ -23,7 +23,7 @@ pub fn first_rows<R: Row>(
     mut file: impl Read + Seek,
     options: &Options,
 ) -> Result<FirstRows, ReadError> {
-    let (wanted, mut lines) = (Wanted::new(R::FIELDS, options)?, Vec::new());
+    let (wanted, mut lines) = (ExpectedColumns::new(R::FIELDS, options)?, Vec::new());
     let score = |line: &StringRecord| {
         wanted.score(line) << 16 | line.iter().filter(|cell| !cell.trim().is_empty()).count()
     };

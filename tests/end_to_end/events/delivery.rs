@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use perks_core::job::Hint;
 use perks_core::webhook;
-use perks_courier::Poster;
+use perks_courier::WebhookSender;
 use perks_tests::receiver::Receiver;
 use perks_tests::world::{World, at, field};
 use serde_json::{Value, json};
@@ -138,7 +138,7 @@ async fn a_redirect_is_a_failure_and_retry_after_is_respected() {
 
 #[tokio::test]
 async fn a_lost_delivery_is_sent_again_and_a_late_or_repeated_report_moves_nothing() {
-    let (world, poster) = (World::new().await, Poster::new(true).unwrap());
+    let (world, webhook_sender) = (World::new().await, WebhookSender::new(true).unwrap());
     let (receiver, path, _) = world.endpoint(json!({ "batch_size": 1 })).await;
     for amount in 1..=3 {
         world.earn(amount, None).await;
@@ -147,8 +147,8 @@ async fn a_lost_delivery_is_sent_again_and_a_late_or_repeated_report_moves_nothi
     let [first] = std::mem::take(&mut world.queues.held().deliveries).try_into().unwrap();
     let mut expired = first.clone();
     expired.expires_at = chrono::Utc::now();
-    assert!(poster.post(expired).await.is_none());
-    let late = poster.post(first).await.unwrap();
+    assert!(webhook_sender.post(expired).await.is_none());
+    let late = webhook_sender.post(first).await.unwrap();
 
     world.relay_until("2027-01-01 00:03").await;
     world.earn(4, None).await;
@@ -184,7 +184,7 @@ async fn a_deployed_courier_connects_to_no_private_address_whatever_it_is_handed
     let delivery = world.queues.held().deliveries.pop().unwrap();
     let secure = receiver.url.replace("http:", "https:");
     for url in [receiver.url.clone(), secure.replace("127.0.0.1", "localhost"), secure] {
-        let report = Poster::new(false)
+        let report = WebhookSender::new(false)
             .unwrap()
             .post(webhook::delivery::Delivery { url, ..delivery.clone() })
             .await

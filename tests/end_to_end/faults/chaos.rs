@@ -134,7 +134,7 @@ impl Chaos {
         };
         let deadline = tokio::time::Instant::now() + Duration::from_millis(life);
         if let Err(error) = self.world.jobs.run(hint, deadline).await {
-            assert!(error.is_passing(), "{hint:?}: {error}");
+            assert!(error.is_transient(), "{hint:?}: {error}");
         }
     }
 

@@ -11,14 +11,14 @@ const CUSTOMERS: usize = 5;
 const GIFT: usize = 7;
 const GIFTS_A_DAY: usize = 3;
 
-pub struct Desk<'a> {
+pub struct SupportDesk<'a> {
     chaos: &'a Chaos,
     support: World,
     /// What each customer was acknowledged to get.
     points: [usize; CUSTOMERS],
 }
 
-impl<'a> Desk<'a> {
+impl<'a> SupportDesk<'a> {
     pub async fn new(chaos: &'a Chaos) -> Self {
         let support = chaos
             .world

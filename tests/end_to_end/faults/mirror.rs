@@ -57,7 +57,7 @@ impl Mirror {
             };
             for _ in 0..copies {
                 if let Err(error) = webhook::take_report(&chaos.world.jobs, &report).await {
-                    assert!(error.is_passing(), "{error}");
+                    assert!(error.is_transient(), "{error}");
                 }
             }
         }

@@ -25,7 +25,7 @@ use proptest::test_runner::{Config, RngSeed, TestRunner};
 use serde_json::json;
 
 use self::chaos::Chaos;
-use self::desk::Desk;
+use self::desk::SupportDesk;
 use self::marketer::Marketer;
 use self::mirror::Mirror;
 use self::operator::{BYSTANDERS, Operator};
@@ -111,7 +111,7 @@ async fn every_acknowledged_write_is_there_once_and_every_job_ends_by_itself() {
     let steps = operations.div_ceil(rounds * CALLERS);
 
     let chaos = Chaos::start(seed).await;
-    let mut desk = Desk::new(&chaos).await;
+    let mut desk = SupportDesk::new(&chaos).await;
     let mut mirror = Mirror::new(&chaos).await;
     let mut players = populate(&chaos, users_each * CALLERS).await;
     let mut operator = Operator::new(&chaos, players.len()).await;

@@ -138,7 +138,7 @@ async fn a_form_with_an_unknown_name_changes_nothing() {
     world.with_role("viewer").await;
     world.post("/v1/admin/webhooks", json!({ "url": "http://127.0.0.1:9" })).await.ok();
     let (session, before) = (Session::of(&world).await, world.count(LOGGED).await);
-    for page in ["/console/settings/keys", "/console/settings/webhooks/1", "/console/billing"] {
+    for page in ["/console/settings", "/console/settings/webhooks/1", "/console/billing"] {
         session.page(page).await;
         assert_eq!(session.post(page, "do=other&key_id=2&role=viewer").await.status, 404, "{page}");
     }

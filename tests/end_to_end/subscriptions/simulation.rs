@@ -109,7 +109,7 @@ impl Simulation {
             if self.fault("round lost", 0.05) {
                 continue;
             }
-            let faults = Vec::from_iter(round.errands.iter().map(|_| {
+            let faults = Vec::from_iter(round.deferrals.iter().map(|_| {
                 let kinds = [
                     ("reply lost", Fault::LostReply),
                     ("reply and read lost", Fault::LostReplyAndRead),
@@ -253,7 +253,7 @@ async fn live_a_year(users: usize, seed: u64) {
         run.billing.deliver([Hint::NearCharges]).await;
         for minutes in [0, 11, 22] {
             run.billing.go_to(time(day) + TimeDelta::minutes(minutes)).await;
-            run.billing.deliver([Hint::Errands]).await;
+            run.billing.deliver([Hint::SendDeferrals]).await;
             run.run_the_courier().await;
         }
         run.billing.queues.take_delayed();

@@ -138,7 +138,10 @@ async fn a_charge_that_moved_after_its_deferral_was_withdrawn_still_uses_the_gif
         let (billing, _) = ann_at(Store::Stripe).await;
         billing.begin_day("2027-01-28").await;
         let round = billing.next_round().await.unwrap();
-        billing.post(&format!("/v1/deferrals/{}/cancel", round.errands[0].0), json!({})).await.ok();
+        billing
+            .post(&format!("/v1/deferrals/{}/cancel", round.deferrals[0].0), json!({}))
+            .await
+            .ok();
         let report = billing.carry_out(&round).await;
         match told_by {
             "webhook" => billing.take_webhooks().await,

@@ -416,6 +416,6 @@ async fn after_a_merge_the_courier_asks_for_the_id_that_revenuecat_has_the_subsc
             billing.hook(Store::Google, event).await.ok();
         }
         billing.give("member", json!({ "days": 7 })).await;
-        assert_eq!(&*billing.next_round().await.unwrap().errands[0].1.customer_id, customer);
+        assert_eq!(&*billing.next_round().await.unwrap().deferrals[0].1.customer_id, customer);
     }
 }

@@ -6,7 +6,9 @@ mod checkups;
 mod coupons;
 mod imports;
 mod installation;
+mod jobs;
 mod ledger_migration;
+mod lists;
 mod offers;
 mod points;
 mod users;
@@ -22,7 +24,9 @@ pub fn routes() -> OpenApiRouter<Jobs> {
         .merge(coupons::routes())
         .merge(imports::routes())
         .merge(installation::routes())
+        .merge(jobs::routes())
         .merge(ledger_migration::routes())
+        .merge(lists::routes())
         .merge(offers::routes())
         .merge(points::routes())
         .merge(users::routes())

@@ -2,8 +2,8 @@
 
 use axum::extract::State;
 use perks_core::Jobs;
-use perks_core::ids::{EntryId, JobId, LotId};
-use perks_core::job::{self, Report};
+use perks_core::ids::{EntryId, LotId};
+use perks_core::job::Report;
 use perks_core::long_read::InPieces;
 use perks_core::page::{Page, Paging};
 use perks_core::points::adjustment::{self, Adjusted, AdjustmentIn};
@@ -37,8 +37,6 @@ pub fn routes() -> OpenApiRouter<Jobs> {
         .routes(routes!(list_expiring))
         .routes(routes!(read_ledger))
         .routes(routes!(start_sweep))
-        .routes(routes!(get_job))
-        .routes(routes!(resume_job))
 }
 
 /// Get a user's balance, as staff.
@@ -190,25 +188,9 @@ async fn start_sweep(State(jobs): State<Jobs>, post: Command<Operator>) -> Reply
     Ok(sweep::start(&jobs, &post.call).await?.into())
 }
 
-/// Get the progress of a sweep, a recall or another job.
-#[utoipa::path(get, path = "/v1/admin/jobs/{id}", responses((status = OK, body = Report)))]
-async fn get_job(_: Viewer, State(jobs): State<Jobs>, Path(id): Path<JobId>) -> Reply<Report> {
-    Ok(job::report(&jobs.db, id).await?.into())
-}
-
 #[derive(serde::Deserialize, utoipa::IntoParams)]
 #[into_params(parameter_in = Query)]
 struct Within {
     #[param(value_type = i64, minimum = 1, maximum = 3660)]
     days: Days,
-}
-
-/// Resume a job that has paused itself, and retry the users for whom it failed.
-#[utoipa::path(post, path = "/v1/admin/jobs/{id}/resume", responses((status = OK, body = Report)))]
-async fn resume_job(
-    State(jobs): State<Jobs>,
-    Path(id): Path<JobId>,
-    post: Command<Operator>,
-) -> Reply<Report> {
-    Ok(job::resume(&jobs, &post.call, id).await?.into())
 }

@@ -13,10 +13,10 @@ use perks_core::{Error, Result, words};
 use super::approval;
 use super::coupons::{FOR_PAYERS, FOR_WHOM, VALID_UNTIL};
 use super::recall::{self, recall_table};
+use crate::components::plain;
 use crate::controls::Required;
 use crate::fields::link;
 use crate::forms::{TITLE, Tone};
-use crate::parts::plain;
 use crate::text;
 use crate::visit::{Visit, done};
 
@@ -37,10 +37,10 @@ pub async fn show(v: &Visit) -> Result<Markup> {
             }
             (unfinished)
             section.card {
-                (v.later(&format!("/console/coupons/{}/counts", batch.id)))
+                (v.lazy_load(&format!("/console/coupons/{}/counts", batch.id)))
                 @if v.may_write() { (actions(v, &batch)) }
             }
-            (v.card(text::RESULTS, v.later(&format!("/console/coupons/{}/results", batch.id))))
+            (v.card(text::RESULTS, v.lazy_load(&format!("/console/coupons/{}/results", batch.id))))
             (v.card(text::TERMS, terms(v, &batch)))
             @if !recalls.is_empty() { (v.card(text::RECALLS, recall_table(v, &recalls))) }
         },

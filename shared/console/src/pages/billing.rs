@@ -6,13 +6,13 @@ use perks_core::access::users::Profile;
 use perks_core::connector::trouble::{self, KeptWebhook, TroubledDeferral};
 use perks_core::message::Message;
 use perks_core::page::Paging;
-use perks_core::subscription::{self, ChargeOutlook, Deferral, DeferralStatus, Subscription};
+use perks_core::subscription::{self, ChargeCounts, Deferral, DeferralStatus, Subscription};
 use perks_core::{Call, Error, Result, describe};
 
+use crate::components::Column::{Numbers, Times, Unnamed, Words};
+use crate::components::{Column, number_cell, user_link};
 use crate::controls::hidden;
 use crate::forms::Tone;
-use crate::parts::Column::{Numbers, Times, Unnamed, Words};
-use crate::parts::{Column, number_cell, user_link};
 use crate::text;
 use crate::visit::{Visit, done};
 
@@ -69,11 +69,11 @@ fn deferral_cells(v: &Visit, deferral: &Deferral) -> Markup {
 }
 
 /// What free time would do to the charges of those who renew.
-pub fn outlook(v: &Visit, outlook: &ChargeOutlook) -> Markup {
+pub fn charge_counts(v: &Visit, charge_counts: &ChargeCounts) -> Markup {
     html! {
-        (v.figures(&[(text::CHARGES_TO_MOVE, outlook.charges_to_move), (text::GIFTS_THAT_WAIT, outlook.gifts_waiting)]))
-        @if outlook.gifts_waiting > 0 {
-            (v.table(&[Words(text::WHY_THEY_WAIT), Numbers(text::USERS)], &outlook.waiting, |waiting| html! {
+        (v.figures(&[(text::CHARGES_TO_MOVE, charge_counts.charges_to_move), (text::GIFTS_THAT_WAIT, charge_counts.gifts_waiting)]))
+        @if charge_counts.gifts_waiting > 0 {
+            (v.table(&[Words(text::WHY_THEY_WAIT), Numbers(text::USERS)], &charge_counts.waiting, |waiting| html! {
                 td { (v.t(Message::from(waiting.reason))) }
                 (number_cell(waiting.users))
             }))

@@ -9,9 +9,9 @@ use perks_core::values::GraceHours;
 use perks_core::{Result, words};
 
 use super::billing;
+use crate::components::plain;
 use crate::controls::{Choice, Required, carried};
 use crate::forms::Tone;
-use crate::parts::plain;
 use crate::text::{self, Text};
 use crate::visit::{Visit, done};
 
@@ -82,7 +82,7 @@ async fn confirmation(v: &Visit, app_store: bool) -> Result<Markup> {
         text::CHECK_AND_CONFIRM,
         html! {
             section.card {
-                (billing::outlook(v, &preview.charges))
+                (billing::charge_counts(v, &preview.charges))
                 p { (v.t(text::would_move_at_once(words::number(preview.at_once)))) }
                 div.actions {
                     (v.form(CONFIRMED_FORM).post(text::START_MOVING_CHARGES, Tone::Danger, chosen))

@@ -13,13 +13,13 @@ use super::campaigns::status;
 use super::results::DAYS;
 use super::{approval, lists};
 use crate::charts;
+use crate::components::Column::{Numbers, Times, Words};
 use crate::controls::Required;
 use crate::fields::link;
 use crate::forms::{BUDGET, TITLE, Tone};
-use crate::parts::Column::{Numbers, Times, Words};
 use crate::text::{self, Text};
 
-use crate::parts::{live, number_cell, plain};
+use crate::components::{live, number_cell, plain};
 use crate::visit::{Visit, done};
 
 const USER: Required<UserId> = Required::text("user", text::USER_ID);
@@ -41,7 +41,7 @@ pub async fn show(v: &Visit) -> Result<Markup> {
         @if campaign.status == Status::AwaitingApproval { (approval::notice(v, &campaign.approval, campaign.could_give, campaign.reward.unit())) }
         @if let Some(cause) = campaign.pause_cause.message() { p.notice.warn { (v.t(text::paused_itself(cause))) } }
         @if campaign.paused_runs > 0 && !campaign.paused { p.notice.warn { (v.t(text::A_RUN_IS_PAUSED)) } }
-        @for revocation in &revocations { (v.if_held(&revocation.job, text::REVOCATION_UNFINISHED)) }
+        @for revocation in &revocations { (v.stalled_job_notice(&revocation.job, text::REVOCATION_UNFINISHED)) }
         section.card { (counts(v, &campaign)) @if v.may_write() { (actions(v, &campaign)) } }
         @if campaign.given > 0 { (v.card(text::RESULTS, results)) }
         div.columns {
@@ -95,7 +95,7 @@ fn results(v: &Visit, campaign: &Campaign) -> Result<Markup> {
     form.start_with(DAYS, Some(perks_core::results::USUAL_DAYS));
     let days = DAYS.read(&form.values)?.to_string();
     Ok(html! {
-        (v.later(&link(&format!("/campaigns/{}/results", campaign.id), &[(DAYS.name, &days)])))
+        (v.lazy_load(&link(&format!("/campaigns/{}/results", campaign.id), &[(DAYS.name, &days)])))
         @if campaign.holdout_percent.is_some() {
             (form.get(v.uri.path(), text::SHOW, form.input(DAYS)))
         } @else { p.quiet { (v.t(text::NO_HOLDOUT)) } }

@@ -131,7 +131,7 @@ fn plan(fields: &Fields) -> Result<CampaignIn> {
 
 pub async fn act(v: &Visit) -> Result<Response> {
     match v.form_name() {
-        "preview" if !upload::is_a_look(v) => preview(v).await,
+        "preview" if !upload::is_preview(v) => preview(v).await,
         "confirm" => confirm(v).await,
         _ => Ok(show(v).await?.into_response()),
     }

@@ -7,9 +7,9 @@ use perks_core::ids::CampaignId;
 use perks_core::values::UserId;
 use strum::VariantArray;
 
+use crate::components::Column::{Times, Words};
+use crate::components::{plain, user_link};
 use crate::fields::link;
-use crate::parts::Column::{Times, Words};
-use crate::parts::{plain, user_link};
 use crate::text;
 use crate::visit::Visit;
 

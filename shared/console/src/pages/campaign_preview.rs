@@ -6,9 +6,9 @@ use perks_core::words::Unit;
 use perks_core::{describe, words};
 
 use super::billing;
+use crate::components::Column::{Times, Words};
+use crate::components::{plain, user_link};
 use crate::forms::Tone;
-use crate::parts::Column::{Times, Words};
-use crate::parts::{plain, user_link};
 use crate::text;
 use crate::visit::Visit;
 
@@ -56,7 +56,7 @@ pub fn confirmation(
             }
         }
         @if preview.charges.charges_to_move + preview.charges.gifts_waiting > 0 {
-            (v.card(text::SUBSCRIPTIONS, billing::outlook(v, &preview.charges)))
+            (v.card(text::SUBSCRIPTIONS, billing::charge_counts(v, &preview.charges)))
         }
         @if plan.reward.is_time() { (v.card(text::SAMPLE, sample)) }
     })

@@ -8,9 +8,9 @@ use perks_core::long_read::InPieces;
 use perks_core::{Result, describe, words};
 
 use super::lists;
+use crate::components::plain;
 use crate::controls::{Optional, carried};
 use crate::forms::{REASON, Tone};
-use crate::parts::plain;
 use crate::text;
 use crate::visit::{Visit, done};
 
@@ -39,11 +39,11 @@ pub async fn act(v: &Visit) -> Result<Response> {
     Ok(if is_for_real {
         done(&page)
     } else {
-        outlook(v, &input, revoked, &page).await?.into_response()
+        charge_counts(v, &input, revoked, &page).await?.into_response()
     })
 }
 
-async fn outlook(
+async fn charge_counts(
     v: &Visit,
     input: &RevokeIn,
     Revoked { campaign, cost, next_cursor, .. }: Revoked,

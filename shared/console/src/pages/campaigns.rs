@@ -5,10 +5,10 @@ use perks_core::Result;
 use perks_core::campaign::{self, Campaign, CampaignFilter, Status};
 use strum::VariantArray;
 
+use crate::components::Column::{Numbers, Times, Words};
+use crate::components::number_cell;
 use crate::controls::Optional;
 use crate::forms::{FILTER, FIND};
-use crate::parts::Column::{Numbers, Times, Words};
-use crate::parts::number_cell;
 use crate::text;
 use crate::visit::Visit;
 

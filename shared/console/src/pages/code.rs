@@ -9,10 +9,10 @@ use perks_core::{Result, words};
 
 use super::recall::recall_table;
 
+use crate::components::Column::{Times, Unnamed, Words};
+use crate::components::{plain, user_link};
 use crate::controls::{Required, hidden};
 use crate::forms::{REASON, Tone};
-use crate::parts::Column::{Times, Unnamed, Words};
-use crate::parts::{plain, user_link};
 use crate::text;
 use crate::visit::Visit;
 

@@ -9,10 +9,10 @@ use perks_core::coupon::issue::{self, BatchIn, Count};
 use perks_core::time::Moment;
 use perks_core::{Result, words};
 
+use crate::components::Column::{Numbers, Times, Words};
+use crate::components::number_cell;
 use crate::controls::{Choice, Optional, Required};
 use crate::forms::{FILTER, FIND, NAME, TITLE, Tone};
-use crate::parts::Column::{Numbers, Times, Words};
-use crate::parts::number_cell;
 use crate::reward;
 use crate::text;
 use crate::visit::{Visit, done};

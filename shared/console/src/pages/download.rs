@@ -107,7 +107,7 @@ pub async fn show(v: &Visit) -> Result<Markup> {
                 p.quiet {
                     (v.t(text::ABOUT_PARTS))
                 }
-                (v.later(&with_selection(v, "/download/part", &[("number", "1")])))
+                (v.lazy_load(&with_selection(v, "/download/part", &[("number", "1")])))
             }
         },
     ))
@@ -137,7 +137,7 @@ pub async fn part(v: &Visit) -> Result<Markup> {
             a.button href=(file("csv")) aria-label={ "CSV: " (v.t(text::part(number))) } { "CSV" }
         }
         @if part.next.is_some() {
-            (v.later(&with_selection(v, "/download/part", &[
+            (v.lazy_load(&with_selection(v, "/download/part", &[
                 ("number", &(number + 1).to_string()),
                 ("start", end),
             ])))
@@ -151,7 +151,7 @@ pub async fn file(v: &Visit) -> Result<Response> {
     if part.next != v.fields.exact_if_any("end")? {
         return Err(Error::invalid("download", text::DATA_CHANGED));
     }
-    let id = v.fields.exact_if_any::<u64>("id")?.map(|id| format!("-{id}")).unwrap_or_default();
+    let id = v.fields.exact_if_any::<u64>("id")?.map_or_default(|id| format!("-{id}"));
     let name = format!("{}{id}-part-{number}", v.fields.text("what"));
     admin_log::record_export(
         v.db(),

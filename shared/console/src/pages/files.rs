@@ -14,9 +14,9 @@ use perks_core::{Result, limits, subscription};
 use perks_files::Row;
 
 use super::download::{FROM, THROUGH, WITHIN_DAYS};
+use crate::components::Column::{Numbers, Words};
 use crate::controls::{Choice, Required, hidden};
 use crate::forms::{Form, Tone};
-use crate::parts::Column::{Numbers, Words};
 use crate::text;
 use crate::upload::{self, LINES_SHOWN, load, notes};
 use crate::visit::Visit;
@@ -113,7 +113,7 @@ pub async fn show(v: &Visit) -> Result<Markup> {
 }
 
 pub async fn upload(v: &Visit) -> Result<Response> {
-    if upload::is_a_look(v) {
+    if upload::is_preview(v) {
         return Ok(show(v).await?.into_response());
     }
     let (db, call) = (v.db(), &v.plain_call());

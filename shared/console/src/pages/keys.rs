@@ -9,9 +9,9 @@ use perks_core::values::{Budget, Name};
 use perks_core::{Error, Result};
 
 use super::settings::PAGE;
+use crate::components::Column::{Times, Unnamed, Words};
 use crate::controls::{Choice, Optional, Required, hidden};
 use crate::forms::{Form, Tone};
-use crate::parts::Column::{Times, Unnamed, Words};
 use crate::text;
 use crate::visit::{Visit, done};
 

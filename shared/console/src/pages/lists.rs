@@ -6,9 +6,9 @@ use perks_core::ids::ListId;
 use perks_core::page::Paging;
 use perks_core::{Result, describe};
 
+use crate::components::Column::{Numbers, Times, Words};
+use crate::components::{number_cell, user_link};
 use crate::fields::link;
-use crate::parts::Column::{Numbers, Times, Words};
-use crate::parts::{number_cell, user_link};
 use crate::text;
 use crate::visit::Visit;
 

@@ -9,11 +9,11 @@ use perks_core::values::Name;
 
 use super::download::{FROM, THROUGH};
 use super::{log_details, settings, webhooks};
+use crate::components::Column::{Times, Words};
+use crate::components::user_link;
 use crate::controls::{Choice, Optional, hidden};
 use crate::fields::link;
 use crate::forms::FILTER;
-use crate::parts::Column::{Times, Words};
-use crate::parts::user_link;
 use crate::text;
 use crate::visit::Visit;
 

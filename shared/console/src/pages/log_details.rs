@@ -15,7 +15,7 @@ use crate::text;
 use crate::visit::Visit;
 
 /// The entry's sentence or its time says these already, or they tell a reader nothing.
-const UNSAID: [&str; 9] = [
+const HIDDEN_FIELDS: [&str; 9] = [
     "id",
     "created_at",
     "created_by",
@@ -35,7 +35,7 @@ pub async fn describe(v: &Visit, entry: &LogEntry) -> Result<String> {
     let mut said = Vec::new();
     for (name, value) in leaves("", &entry.detail) {
         let is_blank = matches!(value, Value::Null | Value::Bool(false)) || *value == "";
-        if UNSAID.contains(&&*name)
+        if HIDDEN_FIELDS.contains(&&*name)
             || name.ends_with("_id") && *value == *entry.subject
             || value.is_null()
                 && ["as_of", "currency", "paid_from", "billed_by", "renews"].contains(&&*name)

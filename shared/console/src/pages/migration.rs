@@ -5,19 +5,19 @@ use maud::{Markup, html};
 use perks_core::keys::Permission::Manage;
 use perks_core::ledger_migration::{self, Activation, HostTotals, Phase, Status, Step};
 use perks_core::time::Moment;
-use perks_core::values::{Reference, Whole};
+use perks_core::values::{BoundedInt, Reference};
 use perks_core::{Error, Result};
 
 use crate::charts;
+use crate::components::Column::Words;
 use crate::controls::{Optional, Required};
 use crate::forms::Tone;
-use crate::parts::Column::Words;
 use crate::text::{self, Text};
 
-use crate::parts::{live, user_link};
+use crate::components::{live, user_link};
 use crate::visit::{Visit, done};
 
-type Total = Whole<{ i64::MIN }, { i64::MAX }>;
+type Total = BoundedInt<{ i64::MIN }, { i64::MAX }>;
 
 const ROWS: Required<Total> = Required::number("rows", text::ROWS_IN_THE_OLD_LEDGER);
 const SUM: Required<Total> = Required::number("sum", text::THEIR_SUM);
@@ -32,7 +32,7 @@ pub async fn show(v: &Visit) -> Result<Markup> {
     let content = if v.refusal.is_some() || v.fields.values.contains_key("cursor") {
         status(v).await?
     } else {
-        v.later(STATUS)
+        v.lazy_load(STATUS)
     };
     Ok(v.page(text::LEDGER_MIGRATION, content))
 }

@@ -14,10 +14,10 @@ use perks_core::words::{self, Unit};
 use perks_core::{Result, notice};
 
 use super::webhooks;
+use crate::components::Column::{Times, Words};
+use crate::components::plain;
 use crate::controls::Optional;
 use crate::forms::Tone;
-use crate::parts::Column::{Times, Words};
-use crate::parts::plain;
 use crate::text;
 use crate::visit::{Visit, done};
 

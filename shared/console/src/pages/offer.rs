@@ -10,8 +10,8 @@ use perks_core::{Result, words};
 use super::coupons::VALID_UNTIL;
 use super::offers::{TITLE, status};
 use super::{approval, recall};
+use crate::components::plain;
 use crate::forms::{BUDGET, Tone};
-use crate::parts::plain;
 use crate::text;
 use crate::visit::{Visit, done};
 
@@ -45,7 +45,7 @@ pub async fn show(v: &Visit) -> Result<Markup> {
         @if offer.status == BatchStatus::AwaitingApproval && !offer.stopped { (approval::notice(v, &offer.approval, offer.budget, offer.reward.unit())) }
         (unfinished)
         section.card { (v.figures(&[(text::CLAIMS, offer.claims.into())])) @if v.may_write() { (actions(v, &offer)) } }
-        (v.card(text::RESULTS, v.later(&format!("/console/coupons/{}/results", offer.id))))
+        (v.card(text::RESULTS, v.lazy_load(&format!("/console/coupons/{}/results", offer.id))))
         (v.card(text::TERMS, terms))
     }))
 }

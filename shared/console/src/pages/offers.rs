@@ -9,10 +9,10 @@ use perks_core::values::{Name, OfferKey};
 use perks_core::{Result, words};
 
 use super::coupons::{VALID_FROM, VALID_UNTIL};
+use crate::components::Column::{Numbers, Times, Words};
+use crate::components::number_cell;
 use crate::controls::Required;
 use crate::forms::{BUDGET, Tone};
-use crate::parts::Column::{Numbers, Times, Words};
-use crate::parts::number_cell;
 use crate::visit::{Visit, done};
 use crate::{reward, text};
 

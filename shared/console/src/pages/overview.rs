@@ -14,8 +14,8 @@ use perks_core::{Result, connector, words};
 
 use super::campaigns::{new_button, status, table};
 use crate::charts;
+use crate::components::Column::Words;
 use crate::fields::link;
-use crate::parts::Column::Words;
 use crate::text;
 use crate::visit::Visit;
 
@@ -90,8 +90,8 @@ pub async fn show(v: &Visit) -> Result<Markup> {
             @if !running.is_empty() { (v.card(text::RUNNING, table(v, &running))) }
             (v.card(text::SCHEDULED, table(v, &scheduled)))
             div.columns {
-                (v.card(text::POINTS_CHART, v.later("/console/charts/points")))
-                (v.card(text::REDEMPTIONS_CHART, v.later("/console/charts/redemptions")))
+                (v.card(text::POINTS_CHART, v.lazy_load("/console/charts/points")))
+                (v.card(text::REDEMPTIONS_CHART, v.lazy_load("/console/charts/redemptions")))
             }
         },
     ))
@@ -101,7 +101,7 @@ pub async fn points_chart(v: &Visit) -> Result<Markup> {
     let outstanding =
         outstanding::read(v.db(), &InPieces::starting_at(v.fields.exact_if_any("cursor")?)).await?;
     if let Some(cursor) = &outstanding.next_cursor {
-        return Ok(v.later(&link("/charts/points", &[("cursor", cursor)])));
+        return Ok(v.lazy_load(&link("/charts/points", &[("cursor", cursor)])));
     }
     let mut bars: Vec<(String, i64)> = Vec::new();
     for month in outstanding.months {

@@ -8,8 +8,8 @@ use perks_core::values::UserId;
 use perks_core::{Result, words};
 
 use super::user::frame;
+use crate::components::Column::{Numbers, Times, Words};
 use crate::fields::link;
-use crate::parts::Column::{Numbers, Times, Words};
 use crate::text;
 use crate::visit::Visit;
 

@@ -7,9 +7,9 @@ use perks_core::coupon::recall::{self, Recall, RecallIn, Scope, Serial, Serials}
 use perks_core::ids::BatchId;
 use perks_core::{Error, Result, job};
 
+use crate::components::Column::{Times, Words};
 use crate::controls::{Choice, Optional, carried};
 use crate::forms::{REASON, Tone};
-use crate::parts::Column::{Times, Words};
 use crate::text;
 use crate::visit::{Visit, done};
 
@@ -60,7 +60,7 @@ pub async fn unfinished(v: &Visit, recalls: &[Recall]) -> Result<Markup> {
     for id in recalls.iter().filter_map(|recall| recall.job_id) {
         jobs.push(job::report(v.db(), id).await?);
     }
-    Ok(html! { @for job in &jobs { (v.if_held(job, text::RECALL_UNFINISHED)) } })
+    Ok(html! { @for job in &jobs { (v.stalled_job_notice(job, text::RECALL_UNFINISHED)) } })
 }
 
 pub fn recall_table(v: &Visit, recalls: &[Recall]) -> Markup {

@@ -36,7 +36,7 @@ fn shown(v: &Visit, results: Results) -> Markup {
             (DAYS.name, v.fields.text(DAYS.name)),
             ("cursor", &results.next_cursor.unwrap_or_default()),
         ];
-        return v.later(&link(v.uri.path().trim_start_matches("/console"), &query));
+        return v.lazy_load(&link(v.uri.path().trim_start_matches("/console"), &query));
     };
     html! {
         (self::cost(v, cost, results.unit))

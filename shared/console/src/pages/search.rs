@@ -7,10 +7,10 @@ use perks_core::search::{self, Found, MOST_FOUND, SearchIn};
 use perks_core::values::Name;
 
 use super::{campaigns, code, coupons, offers, payments, users};
+use crate::components::Column::Words;
+use crate::components::user_link;
 use crate::controls::Required;
 use crate::fields::link;
-use crate::parts::Column::Words;
-use crate::parts::user_link;
 use crate::text;
 use crate::visit::Visit;
 

@@ -9,9 +9,9 @@ use perks_core::settings::{self, Rounding, SettingsIn};
 use perks_core::values::{Amount, AmountOrZero, Days};
 
 use super::{billing_settings, keys, notices};
+use crate::components::plain;
 use crate::controls::{Choice, Optional};
 use crate::forms::Tone;
-use crate::parts::plain;
 use crate::text;
 use crate::visit::{Visit, done};
 
@@ -37,7 +37,7 @@ const APPROVAL_DAYS: Optional<AmountOrZero> =
 pub async fn show(v: &Visit) -> Result<Markup> {
     let all = settings::all(v.db()).await?;
     let stored = all.rules;
-    let shown = |number: Option<i64>| number.map_or_else(String::new, |number| number.to_string());
+    let shown = |number: Option<i64>| number.map_or_default(|number| number.to_string());
     let mut facts = vec![(text::TIME_ZONE, html! { code { (stored.time_zone) } })];
     if !v.may(Permission::Manage) {
         facts.extend(

@@ -7,9 +7,9 @@ use perks_core::{Result, describe};
 
 use super::download::{FROM, THROUGH, period};
 use crate::charts;
+use crate::components::Column::{Numbers, Words};
+use crate::components::number_cell;
 use crate::fields::link;
-use crate::parts::Column::{Numbers, Words};
-use crate::parts::number_cell;
 use crate::text::{self, Text};
 use crate::visit::Visit;
 
@@ -33,7 +33,7 @@ pub async fn show(v: &Visit) -> Result<Markup> {
     let chosen = [FROM.name, THROUGH.name].map(|name| (name, form.values.text(name)));
     Ok(v.page(text::STATEMENT, html! {
         section.card { (form.get("/console/statement", text::SHOW, html! { (form.input(FROM)) (form.input(THROUGH)) })) }
-        (v.later(&link("/statement/figures", &chosen)))
+        (v.lazy_load(&link("/statement/figures", &chosen)))
     }))
 }
 

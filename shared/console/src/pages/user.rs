@@ -15,14 +15,14 @@ use perks_core::{Result, campaign, describe, path_id, words};
 use super::campaign_grants::explanation;
 use super::{billing, payments, user_history};
 use crate::charts;
+use crate::components::Column::{Times, Words};
 use crate::controls::{Required, hidden};
 use crate::fields::link;
 use crate::forms::{REASON, Tone};
-use crate::parts::Column::{Times, Words};
 use crate::reward;
 use crate::text;
 
-use crate::parts::plain;
+use crate::components::plain;
 use crate::visit::{Visit, done};
 
 const CAMPAIGN: Required<CampaignId> = Required::text("campaign", text::CAMPAIGN);
@@ -78,7 +78,7 @@ pub async fn show(v: &Visit) -> Result<Markup> {
 }
 
 /// A stretch of access. Free time under open-ended cover has no dates yet.
-struct Stretch {
+struct EventBatch {
     class: &'static str,
     name: String,
     seconds: i64,
@@ -86,7 +86,7 @@ struct Stretch {
 }
 
 /// Paid time and gifts, in the order in which they run. Deferred time can lie inside what was reported as paid.
-async fn time_ahead(v: &Visit, profile: &Profile) -> Result<Vec<Stretch>> {
+async fn time_ahead(v: &Visit, profile: &Profile) -> Result<Vec<EventBatch>> {
     let gifts =
         gift::with_time_left(v.db(), &profile.summary.user_id, &Paging::new(None, i64::MAX))
             .await?
@@ -94,7 +94,7 @@ async fn time_ahead(v: &Visit, profile: &Profile) -> Result<Vec<Stretch>> {
     let paid_until = profile.covered_until.filter(|_| profile.status.access_until.is_some());
     let paid = |from: Time, to: Option<Time>| {
         let until = paid_until.min(to).filter(|&until| until > from)?;
-        Some(Stretch {
+        Some(EventBatch {
             class: "premium",
             name: v.t(text::PAID_TIME),
             seconds: (until - from).num_seconds(),
@@ -106,7 +106,7 @@ async fn time_ahead(v: &Visit, profile: &Profile) -> Result<Vec<Stretch>> {
         ahead.extend(paid(reached, left.starts_at));
         let class = if gift.batch_id.is_some() { "coupon" } else { "gift" };
         let name = gift.name.unwrap_or_else(|| v.t(describe::source(gift.source)));
-        ahead.push(Stretch { class, name, seconds: left.seconds, until: left.ends_at });
+        ahead.push(EventBatch { class, name, seconds: left.seconds, until: left.ends_at });
         reached = left.ends_at.unwrap_or(reached);
     }
     ahead.extend(paid(reached, paid_until));

@@ -5,15 +5,15 @@ use maud::{Markup, html};
 use perks_core::access::users;
 use perks_core::erasure::{self, DryRun};
 use perks_core::merge::{self, MergeIn};
-use perks_core::points::PointsHeld;
+use perks_core::points::WalletTotals;
 use perks_core::values::UserId;
 use perks_core::{Result, words};
 
 use super::user::frame;
+use crate::components::plain;
 use crate::controls::{Required, carried};
 use crate::fields::link;
 use crate::forms::Tone;
-use crate::parts::plain;
 use crate::text::{self, Text};
 use crate::visit::{Visit, done};
 
@@ -82,7 +82,7 @@ pub async fn act(v: &Visit) -> Result<Response> {
     Ok(v.page(text::CHECK_AND_CONFIRM, page).into_response())
 }
 
-fn holdings(v: &Visit, points: PointsHeld, free_seconds: i64, rest: &[(Text, Markup)]) -> Markup {
+fn holdings(v: &Visit, points: WalletTotals, free_seconds: i64, rest: &[(Text, Markup)]) -> Markup {
     let free_time =
         (text::FREE_TIME, html! { @if free_seconds > 0 { (v.t(words::span(free_seconds))) } });
     let balance = (text::POINTS, plain(v.t(v.in_words(points.balance as f64, words::Unit::Point))));

@@ -9,9 +9,9 @@ use perks_core::values::UserId;
 use perks_core::words::Unit;
 use perks_core::{Result, describe};
 
+use crate::components::Column::{Times, Unnamed, Words};
 use crate::controls::hidden;
 use crate::forms::{REASON, Tone};
-use crate::parts::Column::{Times, Unnamed, Words};
 use crate::text;
 use crate::visit::Visit;
 

@@ -17,13 +17,13 @@ use perks_core::words::Unit;
 use perks_core::{Call, Result, describe, settings, words};
 
 use super::user::frame;
+use crate::components::Column::{Numbers, Times, Unnamed, Words};
 use crate::controls::{Optional, Required, hidden};
 use crate::fields::link;
 use crate::forms::{REASON, Tone};
-use crate::parts::Column::{Numbers, Times, Unnamed, Words};
 use crate::text;
 
-use crate::parts::{number_cell, plain};
+use crate::components::{number_cell, plain};
 use crate::visit::{Visit, done};
 
 const AMOUNT: Required<SignedAmount> = Required::number("amount", text::ADJUSTMENT_AMOUNT);

@@ -4,8 +4,8 @@ use maud::{Markup, html};
 use perks_core::Result;
 use perks_core::access::users::{self, UserSummary};
 
-use crate::parts::Column::{Unnamed, Words};
-use crate::parts::user_link;
+use crate::components::Column::{Unnamed, Words};
+use crate::components::user_link;
 use crate::text;
 use crate::visit::Visit;
 

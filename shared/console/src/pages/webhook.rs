@@ -10,10 +10,10 @@ use perks_core::webhook::endpoint::{
 use perks_core::{Error, Result, words};
 
 use super::webhooks::{self, PAGE};
+use crate::components::Column::{Numbers, Times, Words};
+use crate::components::{number_cell, plain};
 use crate::controls::Required;
 use crate::forms::Tone;
-use crate::parts::Column::{Numbers, Times, Words};
-use crate::parts::{number_cell, plain};
 use crate::text;
 use crate::visit::{Visit, done};
 

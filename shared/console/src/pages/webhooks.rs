@@ -10,11 +10,11 @@ use perks_core::webhook::endpoint::{
 };
 use strum::VariantArray;
 
+use crate::components::Column::{Numbers, Times, Words};
+use crate::components::number_cell;
 use crate::controls::{Choice, Optional, Required};
 use crate::fields::Fields;
 use crate::forms::{Form, Tone};
-use crate::parts::Column::{Numbers, Times, Words};
-use crate::parts::number_cell;
 use crate::text;
 use crate::visit::Visit;
 

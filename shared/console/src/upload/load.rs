@@ -19,7 +19,7 @@ pub async fn list(v: &Visit) -> Result<(List, Summary)> {
         .fields
         .file
         .as_ref()
-        .map_or("", |file| &file.name)
+        .map_or_default(|file| &*file.name)
         .parse()
         .map_err(|problem| Error::invalid("file", problem))?;
     let list = ListIn { name, user_ids: Some(user_ids) };

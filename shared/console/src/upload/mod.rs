@@ -21,7 +21,7 @@ const MOST_ROWS: usize = 200_000;
 pub const LINES_SHOWN: usize = 5_000;
 
 /// Whether the browser sent the form by itself, only to show what the file holds.
-pub fn is_a_look(v: &Visit) -> bool {
+pub fn is_preview(v: &Visit) -> bool {
     v.fields.is_ticked("look")
 }
 

@@ -11,8 +11,8 @@ use perks_files::{BadLine, FirstRows, Options, Row, UnknownWord};
 
 use super::choices::{COLUMN, FIXED, NOT_READ, TRANSLATIONS, VALUE, options, to_open_the_file};
 use super::{LINES_SHOWN, notes, read};
+use crate::components::Column::{Numbers, Words};
 use crate::forms::Form;
-use crate::parts::Column::{Numbers, Words};
 use crate::text;
 use crate::visit::Visit;
 

@@ -122,7 +122,7 @@ impl Error {
     }
 
     /// Whether the same work may succeed later with nobody's help.
-    pub fn is_passing(&self) -> bool {
+    pub fn is_transient(&self) -> bool {
         matches!(self, Self::Unavailable(_) | Self::Contended(_))
     }
 }

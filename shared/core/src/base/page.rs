@@ -7,7 +7,7 @@ use utoipa::{IntoParams, ToSchema};
 
 use crate::db::sql;
 use crate::message;
-use crate::values::Whole;
+use crate::values::BoundedInt;
 use crate::{Db, Error, Result, limits};
 
 const DEFAULT_ROWS: i64 = 100;
@@ -19,7 +19,7 @@ pub struct Paging {
     pub cursor: Option<String>,
     /// Rows in a page; 100 unless given.
     #[param(value_type = Option<i64>, minimum = 1, maximum = 1000)]
-    pub limit: Option<Whole<1, { limits::PAGE_ROWS }>>,
+    pub limit: Option<BoundedInt<1, { limits::PAGE_ROWS }>>,
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
@@ -41,7 +41,7 @@ impl Paging {
 
     /// How many rows to fetch: one more than is shown tells whether a page follows.
     pub(crate) fn fetch(&self) -> i64 {
-        self.limit.map_or(DEFAULT_ROWS, Whole::get) + 1
+        self.limit.map_or(DEFAULT_ROWS, BoundedInt::get) + 1
     }
 
     /// A page of a table that has an `id`.

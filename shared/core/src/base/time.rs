@@ -18,6 +18,9 @@ use crate::message::Message;
 
 pub type Time = DateTime<Utc>;
 
+/// Free time is kept in microseconds, and shown in seconds.
+pub(crate) const MICROS_PER_SECOND: i64 = 1_000_000;
+
 /// Later than any real time: 9999-12-31. A `paid_until` of `"forever"` is stored as this.
 pub(crate) const FOREVER: Time = Time::from_timestamp(253_402_214_400, 0).unwrap();
 

@@ -157,22 +157,22 @@ impl fmt::Display for Currency {
 
 /// A whole number from `MIN` to `MAX`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-pub struct Whole<const MIN: i64, const MAX: i64>(i64);
+pub struct BoundedInt<const MIN: i64, const MAX: i64>(i64);
 
-pub type Amount = Whole<1, { limits::AMOUNT }>;
-pub type AmountOrZero = Whole<0, { limits::AMOUNT }>;
-pub type SignedAmount = Whole<{ -limits::AMOUNT }, { limits::AMOUNT }>;
+pub type Amount = BoundedInt<1, { limits::AMOUNT }>;
+pub type AmountOrZero = BoundedInt<0, { limits::AMOUNT }>;
+pub type SignedAmount = BoundedInt<{ -limits::AMOUNT }, { limits::AMOUNT }>;
 /// In a reward's unit.
-pub type Budget = Whole<1, { limits::BALANCE }>;
-pub type Days = Whole<1, { limits::GIFT_DAYS }>;
-pub type GraceHours = Whole<0, { limits::GRACE_HOURS }>;
+pub type Budget = BoundedInt<1, { limits::BALANCE }>;
+pub type Days = BoundedInt<1, { limits::GIFT_DAYS }>;
+pub type GraceHours = BoundedInt<0, { limits::GRACE_HOURS }>;
 /// A larger holdout would measure no better than its mirror image.
-pub type HoldoutPercent = Whole<1, 50>;
-pub type HoldMinutes = Whole<1, { limits::HOLD_MINUTES }>;
-pub type LeadDays = Whole<1, 365>;
-pub type Months = Whole<1, { limits::GIFT_MONTHS }>;
+pub type HoldoutPercent = BoundedInt<1, 50>;
+pub type HoldMinutes = BoundedInt<1, { limits::HOLD_MINUTES }>;
+pub type LeadDays = BoundedInt<1, 365>;
+pub type Months = BoundedInt<1, { limits::GIFT_MONTHS }>;
 
-impl<const MIN: i64, const MAX: i64> Whole<MIN, MAX> {
+impl<const MIN: i64, const MAX: i64> BoundedInt<MIN, MAX> {
     pub fn get(self) -> i64 {
         self.0
     }
@@ -183,13 +183,13 @@ impl<const MIN: i64, const MAX: i64> Whole<MIN, MAX> {
     }
 }
 
-impl<const MIN: i64, const MAX: i64> ToSchema for Whole<MIN, MAX> {
+impl<const MIN: i64, const MAX: i64> ToSchema for BoundedInt<MIN, MAX> {
     fn name() -> Cow<'static, str> {
         format!("From{MIN}To{MAX}").replace('-', "Minus").into()
     }
 }
 
-impl<const MIN: i64, const MAX: i64> PartialSchema for Whole<MIN, MAX> {
+impl<const MIN: i64, const MAX: i64> PartialSchema for BoundedInt<MIN, MAX> {
     fn schema() -> RefOr<Schema> {
         let whole = ObjectBuilder::new().schema_type(Type::Integer);
         let format = SchemaFormat::KnownFormat(KnownFormat::Int64);
@@ -197,7 +197,7 @@ impl<const MIN: i64, const MAX: i64> PartialSchema for Whole<MIN, MAX> {
     }
 }
 
-impl<const MIN: i64, const MAX: i64> TryFrom<i64> for Whole<MIN, MAX> {
+impl<const MIN: i64, const MAX: i64> TryFrom<i64> for BoundedInt<MIN, MAX> {
     type Error = Message;
 
     fn try_from(number: i64) -> Result<Self, Message> {
@@ -206,7 +206,7 @@ impl<const MIN: i64, const MAX: i64> TryFrom<i64> for Whole<MIN, MAX> {
 }
 
 /// What is stored was checked before it was written.
-impl<const MIN: i64, const MAX: i64> FromSql<'_> for Whole<MIN, MAX> {
+impl<const MIN: i64, const MAX: i64> FromSql<'_> for BoundedInt<MIN, MAX> {
     fn from_sql(kind: &postgres_types::Type, raw: &[u8]) -> crate::db::record::Decoded<Self> {
         i64::from_sql(kind, raw).map(Self)
     }
@@ -214,7 +214,7 @@ impl<const MIN: i64, const MAX: i64> FromSql<'_> for Whole<MIN, MAX> {
     postgres_types::accepts!(INT8);
 }
 
-impl<const MIN: i64, const MAX: i64> FromStr for Whole<MIN, MAX> {
+impl<const MIN: i64, const MAX: i64> FromStr for BoundedInt<MIN, MAX> {
     type Err = Message;
 
     fn from_str(text: &str) -> Result<Self, Message> {
@@ -222,13 +222,13 @@ impl<const MIN: i64, const MAX: i64> FromStr for Whole<MIN, MAX> {
     }
 }
 
-impl<const MIN: i64, const MAX: i64> fmt::Display for Whole<MIN, MAX> {
+impl<const MIN: i64, const MAX: i64> fmt::Display for BoundedInt<MIN, MAX> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.fmt(f)
     }
 }
 
-impl<'de, const MIN: i64, const MAX: i64> Deserialize<'de> for Whole<MIN, MAX> {
+impl<'de, const MIN: i64, const MAX: i64> Deserialize<'de> for BoundedInt<MIN, MAX> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_i64(WholeVisitor)
     }
@@ -237,7 +237,7 @@ impl<'de, const MIN: i64, const MAX: i64> Deserialize<'de> for Whole<MIN, MAX> {
 struct WholeVisitor<const MIN: i64, const MAX: i64>;
 
 impl<const MIN: i64, const MAX: i64> Visitor<'_> for WholeVisitor<MIN, MAX> {
-    type Value = Whole<MIN, MAX>;
+    type Value = BoundedInt<MIN, MAX>;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "a whole number from {MIN} to {MAX}")

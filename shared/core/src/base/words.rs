@@ -85,13 +85,12 @@ fn with_unit(count: String, unit: Unit) -> Message {
 
 /// To the minute, in the business time zone; empty for none.
 pub fn time(time: impl Into<Option<Time>>, zone: Tz) -> String {
-    time.into()
-        .map_or_else(String::new, |time| time.with_timezone(&zone).format("%F %R").to_string())
+    time.into().map_or_default(|time| time.with_timezone(&zone).format("%F %R").to_string())
 }
 
 /// The same, followed by the zone's name.
 pub fn zoned(instant: impl Into<Option<Time>>, zone: Tz) -> String {
-    instant.into().map_or_else(String::new, |instant| format!("{} {zone}", time(instant, zone)))
+    instant.into().map_or_default(|instant| format!("{} {zone}", time(instant, zone)))
 }
 
 /// An instant as it would have been typed: a bare date if it is midnight. As an end, that date is
@@ -106,7 +105,7 @@ pub fn as_typed(time: Time, zone: Tz, is_end: bool) -> Moment {
 
 /// The start or the end of a period, for reading.
 pub fn bound(instant: impl Into<Option<Time>>, zone: Tz, is_end: bool) -> String {
-    instant.into().map_or_else(String::new, |instant| match as_typed(instant, zone, is_end) {
+    instant.into().map_or_default(|instant| match as_typed(instant, zone, is_end) {
         Moment::Day(day) => day.to_string(),
         _ => time(instant, zone),
     })

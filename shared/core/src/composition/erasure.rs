@@ -6,9 +6,10 @@ use utoipa::{IntoParams, ToSchema};
 use super::merge::Refusal;
 use crate::db::{LockSpace, retrying, sql};
 use crate::event::{self, EventData, EventType, feed};
-use crate::points::{PointsHeld, load, old_ledger, store};
+use crate::points::{WalletTotals, load, old_ledger, store};
 use crate::settings::Clock;
-use crate::subscription::leaving;
+use crate::subscription::merge_and_erase;
+use crate::time::MICROS_PER_SECOND;
 use crate::user::{self, User};
 use crate::values::UserId;
 use crate::{Call, Db, Error, Result, admin_log};
@@ -28,7 +29,7 @@ pub struct Forfeited {
     /// The ids that were merged into this user, which are erased too.
     pub merged_ids: Vec<UserId>,
     #[serde(flatten)]
-    pub points: PointsHeld,
+    pub points: WalletTotals,
     pub free_seconds: i64,
     /// The end of paid time that has not yet ended.
     pub paid_until: Option<chrono::DateTime<chrono::Utc>>,
@@ -78,7 +79,7 @@ async fn erase_once(db: &Db, call: &Call, id: &UserId, dry_run: bool) -> Result<
     let [found, clock] = tx.pipeline([lock, Clock::read()]).await?;
     let (mut user, clock): (User, Clock) =
         (found.optional()?.ok_or(Error::NotFound("user"))?, clock.one()?);
-    leaving::check_erasable(&mut tx, user.key).await?;
+    merge_and_erase::check_erasable(&mut tx, user.key).await?;
 
     let (key, had) = (user.key, user.access.give_up(clock.now));
     let mut wallet = load::with_every_lot(&mut tx, &clock, user).await?;
@@ -87,7 +88,7 @@ async fn erase_once(db: &Db, call: &Call, id: &UserId, dry_run: bool) -> Result<
         user_id: survivor,
         merged_ids: found.0[0].try_get("merged_ids")?,
         points: wallet.forfeit(&call.actor),
-        free_seconds: had.free_micros / 1_000_000,
+        free_seconds: had.free_micros / MICROS_PER_SECOND,
         paid_until: had.paid_end().filter(|&until| until > clock.now),
     };
     if !dry_run {

@@ -41,7 +41,7 @@ impl Jobs {
 async fn other_work(jobs: &Jobs, hint: Hint) -> Result<()> {
     match hint {
         Hint::NearCharges => connector::start_deferring(jobs).await,
-        Hint::Errands => connector::send_errands(jobs).await,
+        Hint::SendDeferrals => connector::send_deferrals(jobs).await,
         Hint::NewEvents | Hint::Retry { after_seconds: 0 } => webhook::deliver(jobs).await,
         Hint::Retry { after_seconds } => webhook::pass_on_retry(jobs, after_seconds).await,
         Hint::Probe { checkup, to, is_scheduled } => {
@@ -61,11 +61,11 @@ async fn daily_run(jobs: &Jobs) -> Result<()> {
         jobs.wake_open_jobs().await,
         sweep::start(jobs, &Call::by_schedule()).await.map(drop),
         connector::start_deferring(jobs).await,
-        connector::send_errands(jobs).await,
+        connector::send_deferrals(jobs).await,
         connector::trouble::report_stuck(&jobs.db).await,
         notice::start(jobs, &clock).await,
         webhook::deliver(jobs).await,
-        webhook::tidy_up(jobs, clock.now).await,
+        webhook::prune_feed(jobs, clock.now).await,
         books::bring_up_to_date(&jobs.db).await,
     ];
     duties.into_iter().collect()

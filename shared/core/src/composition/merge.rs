@@ -10,9 +10,10 @@ use crate::call::Outcome;
 use crate::db::{LockSpace, Session, retrying, sql};
 use crate::error::Refuses;
 use crate::event::{self, EventData, EventType};
-use crate::points::{PointsHeld, load, store};
+use crate::points::{WalletTotals, load, store};
 use crate::settings::Clock;
-use crate::subscription::{self, leaving};
+use crate::subscription::{self, merge_and_erase};
+use crate::time::MICROS_PER_SECOND;
 use crate::user::{self, Aliases, User};
 use crate::values::UserId;
 use crate::{Call, Error, Jobs, Result, admin_log, gift, limits, message, points};
@@ -45,7 +46,7 @@ pub struct Merged {
     #[serde(flatten)]
     pub status: AccessStatus,
     #[serde(flatten)]
-    pub points: PointsHeld,
+    pub points: WalletTotals,
     pub moved: Moved,
 }
 
@@ -53,7 +54,7 @@ pub struct Merged {
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Moved {
     #[serde(flatten)]
-    pub points: PointsHeld,
+    pub points: WalletTotals,
     pub free_seconds: i64,
     pub subscriptions: usize,
 }
@@ -115,9 +116,10 @@ async fn merge_once(
         store::wallets(&[leaver.into_partial(), survivor.into_partial()], &clock).into_statement(),
     );
     tx.defer(gifts);
-    let subscriptions = leaving::hand_over(tx, from_key, into_key, &clock, &call.actor).await?;
+    let subscriptions =
+        merge_and_erase::hand_over(tx, from_key, into_key, &clock, &call.actor).await?;
 
-    let moved = Moved { points: had, free_seconds: micros / 1_000_000, subscriptions };
+    let moved = Moved { points: had, free_seconds: micros / MICROS_PER_SECOND, subscriptions };
     let merged =
         UserMerged { merged_user_id: Some(input.from.clone()), free_seconds: moved.free_seconds };
     tx.defer(sql!(

@@ -32,7 +32,7 @@ const MIGRATIONS: &[&str] = &[
 ];
 
 /// How long a migration goes on trying while other transactions hold its tables.
-const PATIENCE: Duration = Duration::from_secs(300);
+const PATIENCE: Duration = Duration::from_mins(5);
 
 const APP_ROLE_EXISTS: &str = "SELECT FROM pg_roles WHERE rolname = 'perks_app'";
 

@@ -179,7 +179,7 @@ fn year_first(cell: &str) -> Option<Moment> {
     };
     let offset = match part("hours") {
         Some(hours) => Cow::from(format!("{hours}:{}", part("minutes").unwrap_or("00"))),
-        None => part("utc").map_or("", |_| "Z").into(),
+        None => part("utc").map_or_default(|_| "Z").into(),
     };
     let (minute, second) = (part("minute")?, part("second").unwrap_or(":00"));
     Moment::parse(&format!("{date}T{hour:02}:{minute}{second}{offset}")).ok()

@@ -91,7 +91,7 @@ fn cell_text<'a>(cell: &'a DataRef, format: &NumberFormat) -> Cow<'a, str> {
         DataRef::String(text) => text.into(),
         DataRef::Float(number) => format.number(*number).into(),
         DataRef::DateTime(time) => {
-            time.as_datetime().map(|time| format.time(time)).unwrap_or_default().into()
+            time.as_datetime().map_or_default(|time| format.time(time)).into()
         }
         other => Data::from(other.clone()).to_string().into(),
     }

@@ -633,6 +633,7 @@ value_week = 주
 value_month = 월
 value_year = 년
 over_limit = 오늘 남은 지급 한도를 넘거나 지급 규모에 상한이 없습니다
+nothing_held = 이 주문으로 결제 대기 중인 포인트가 없습니다
 job_repeats = 반복 캠페인의 작업입니다. 캠페인에서 재개해 주세요
 awaiting_approval = 다른 키의 승인을 기다리고 있습니다
 own_approval = 직접 만들거나 마지막으로 수정한 것은 승인할 수 없습니다

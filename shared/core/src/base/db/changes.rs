@@ -24,7 +24,7 @@ impl Changes {
     }
 
     /// Events are stored in the order given, once the guards hold their locks. Each must return a row.
-    pub fn announce(&mut self, events: Option<Sql>) {
+    pub fn add_events(&mut self, events: Option<Sql>) {
         self.events.extend(events);
     }
 
@@ -34,7 +34,7 @@ impl Changes {
         let in_order = (0..self.guards.len() + self.events.len())
             .map(|number| format!("EXISTS (TABLE s{number})"));
         let select = format!(" SELECT {}", in_order.collect::<Vec<_>>().join(", "));
-        let is_news = self.events.iter().any(|statement| statement.is_news);
+        let wakes_relay = self.events.iter().any(|statement| statement.wakes_relay);
         let (mut text, mut params) = (String::new(), Vec::new());
         for (number, statement) in
             self.guards.into_iter().chain(self.events).chain(self.writes).enumerate()
@@ -48,7 +48,7 @@ impl Changes {
             text: (text + &select).into(),
             params,
             is_script: false,
-            is_news,
+            wakes_relay,
         })
     }
 }

@@ -39,13 +39,13 @@ pub struct Db {
     pool: Pool,
     /// How long it goes on trying to connect.
     patience: Duration,
-    herald: Option<Arc<dyn Herald>>,
+    waker: Option<Arc<dyn RelayWaker>>,
 }
 
 /// Wakes the event relay around each commit that stores an event, if any webhook endpoint exists.
 #[async_trait::async_trait]
-pub(crate) trait Herald: Send + Sync {
-    async fn announce(&self);
+pub(crate) trait RelayWaker: Send + Sync {
+    async fn wake(&self);
 }
 
 impl Db {
@@ -61,7 +61,7 @@ impl Db {
                 .wait_timeout(Some(POOL_WAIT))
                 .build()
                 .map_err(|error| Error::Internal(error.to_string()))?;
-        Ok(Self { pool, patience: Duration::ZERO, herald: None })
+        Ok(Self { pool, patience: Duration::ZERO, waker: None })
     }
 
     pub fn from_url(url: &str, max_connections: usize) -> Result<Self> {
@@ -73,8 +73,8 @@ impl Db {
         Self { patience, ..self }
     }
 
-    pub(crate) fn with_herald(self, herald: impl Herald + 'static) -> Self {
-        Self { herald: Some(Arc::new(herald)), ..self }
+    pub(crate) fn with_waker(self, waker: impl RelayWaker + 'static) -> Self {
+        Self { waker: Some(Arc::new(waker)), ..self }
     }
 
     async fn connection(&self) -> Result<Object> {

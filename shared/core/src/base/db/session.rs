@@ -18,7 +18,7 @@ pub(crate) struct Session {
     deferred: Vec<Sql>,
     in_transaction: bool,
     has_started: bool,
-    has_news: bool,
+    must_wake_relay: bool,
     is_awaiting_replies: bool,
 }
 
@@ -31,7 +31,7 @@ impl Session {
             deferred: Vec::from_iter(begin.map(Sql::script)),
             in_transaction: begin.is_some(),
             has_started: false,
-            has_news: false,
+            must_wake_relay: false,
             is_awaiting_replies: false,
         }
     }
@@ -50,7 +50,7 @@ impl Session {
     pub async fn pipeline<const N: usize>(&mut self, statements: [Sql; N]) -> Result<[Rows; N]> {
         let mut all = std::mem::take(&mut self.deferred);
         all.extend(statements);
-        self.has_news |= all.iter().any(|statement| statement.is_news);
+        self.must_wake_relay |= all.iter().any(|statement| statement.wakes_relay);
         let is_first = !std::mem::replace(&mut self.has_started, true);
         if !is_first && self.client.is_none() {
             return Err(Error::Unavailable("the connection was lost".into()));
@@ -71,20 +71,21 @@ impl Session {
             // A first round trip may be sent twice, so it must never hold the commit.
             self.pipeline([]).await?;
         }
-        let has_news = self.has_news || self.deferred.iter().any(|statement| statement.is_news);
-        let herald = self.db.herald.clone().filter(|_| has_news);
+        let must_wake_relay =
+            self.must_wake_relay || self.deferred.iter().any(|statement| statement.wakes_relay);
+        let waker = self.db.waker.clone().filter(|_| must_wake_relay);
         // Wake the event relay twice: before the commit, in case this process dies right after it, and afterwards, in
         // case the commit took longer than the first message's delay.
-        if let Some(herald) = &herald {
-            herald.announce().await;
+        if let Some(waker) = &waker {
+            waker.wake().await;
         }
         self.defer(self.in_transaction.then(|| Sql::script("COMMIT")));
         if !self.deferred.is_empty() {
             self.pipeline([]).await?;
         }
         (self.in_transaction, self.client) = (false, None);
-        if let Some(herald) = herald {
-            herald.announce().await;
+        if let Some(waker) = waker {
+            waker.wake().await;
         }
         Ok(())
     }

@@ -15,12 +15,12 @@ pub(crate) struct Sql {
     /// A script is sent as text: it takes no parameters and may hold several statements.
     pub is_script: bool,
     /// Whether it stores an event while a webhook endpoint exists. The commit then wakes the event relay.
-    pub is_news: bool,
+    pub wakes_relay: bool,
 }
 
 impl Sql {
     pub fn script(text: impl Into<Cow<'static, str>>) -> Self {
-        Self { text: text.into(), params: Vec::new(), is_script: true, is_news: false }
+        Self { text: text.into(), params: Vec::new(), is_script: true, wakes_relay: false }
     }
 
     /// Adds a parameter, and returns what an outer query calls it.
@@ -37,7 +37,7 @@ impl Sql {
 
 macro_rules! sql {
     ($text:expr $(, $param:expr)* $(,)?) => {
-        $crate::db::Sql { text: $text.into(), params: vec![$(Box::new($param)),*], is_script: false, is_news: false }
+        $crate::db::Sql { text: $text.into(), params: vec![$(Box::new($param)),*], is_script: false, wakes_relay: false }
     };
 }
 pub(crate) use sql;
@@ -73,7 +73,7 @@ impl Rows {
     /// The array of records in one column of the first row.
     pub fn records<T: FromSqlOwned>(&self, column: &str) -> Result<Vec<T>> {
         let records = self.0.first().map(|row| row.try_get::<_, Records<T>>(column)).transpose()?;
-        Ok(records.map_or_else(Vec::new, |records| records.0))
+        Ok(records.map_or_default(|records| records.0))
     }
 
     pub fn len(&self) -> usize {

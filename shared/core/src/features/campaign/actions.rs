@@ -33,14 +33,14 @@ pub async fn act(
     action: Action,
 ) -> Result<Outcome<Campaign>> {
     jobs.once(call, jobs.db.begin(), async |tx| {
-        let (own, mut steered) = lock_jobs(tx, id).await?;
+        let (own, mut affected) = lock_jobs(tx, id).await?;
         // Resuming a paused repeating campaign leaves alone the runs that paused themselves, such as one over
         // `max_targets`. Resuming such a run would accept its audience, which staff must do separately.
-        steered.retain(|run| {
+        affected.retain(|run| {
             !(action == Action::Resume && own.paused && run.pause_cause.message().is_some())
         });
-        if steered.is_empty() || !own.has_ended() {
-            steered.push(own);
+        if affected.is_empty() || !own.has_ended() {
+            affected.push(own);
         } else if action == Action::Cancel {
             // The repeating campaign will make no more runs, but one is still granting. Mark its finished timer as
             // cancelled too, so that the campaign does not show as completed.
@@ -50,8 +50,8 @@ pub async fn act(
             ));
         }
         let mut to_run = Vec::new();
-        for job in steered {
-            to_run.extend(steer(tx, job, action).await?);
+        for job in affected {
+            to_run.extend(apply_action(tx, job, action).await?);
         }
         tx.defer(admin_log::entry(call, &format!("campaign.{action}"), id, &json!({})));
         Ok((record::read(tx, id).await?, to_run))
@@ -60,7 +60,7 @@ pub async fn act(
 }
 
 /// Returns the job if it now has something to do.
-async fn steer(tx: &mut Session, mut job: Job, action: Action) -> Result<Option<Job>> {
+async fn apply_action(tx: &mut Session, mut job: Job, action: Action) -> Result<Option<Job>> {
     match action {
         Action::Cancel | Action::Dismiss if job.is::<RevokeCampaign>() && !job.has_ended() => {
             return Err(Refusal::CampaignRevoking.into());

@@ -72,7 +72,7 @@ impl JobKind for GrantCampaign {
     }
 
     async fn targets(&self, tx: &mut Session, clock: &Clock) -> Result<Sql> {
-        name_in_the_log(self.id);
+        record_campaign_in_span(self.id);
         let due = Due { at: self.due_at, zone: clock.zone() };
         self.audience.0.check_currency(tx, due).await?;
         let members =
@@ -89,7 +89,7 @@ impl JobKind for GrantCampaign {
         clock: &Clock,
         mut users: Vec<User>,
     ) -> Result<Vec<Exception>> {
-        name_in_the_log(self.id);
+        record_campaign_in_span(self.id);
         if self.must_reserve {
             budget::reserve(tx, self.id, self.whole_id()).await?;
         }
@@ -200,6 +200,6 @@ fn skip(users: &mut Vec<User>, reason: &str, is_skipped: impl Fn(&User) -> bool)
         .collect()
 }
 
-pub(super) fn name_in_the_log(campaign: CampaignId) {
+pub(super) fn record_campaign_in_span(campaign: CampaignId) {
     tracing::Span::current().record("campaign_id", campaign.0);
 }

@@ -114,7 +114,7 @@ pub async fn members(db: &Db, id: ListId, paging: &Paging) -> Result<Page<Member
         LEFT JOIN LATERAL (SELECT key, label FROM perks.users WHERE id = perks.current_id(user_id) OFFSET 0) AS users ON true
         ORDER BY user_id",
         id,
-        paging.after()?.map_or_else(String::new, |id: UserId| id.to_string()),
+        paging.after()?.map_or_default(|id: UserId| id.to_string()),
         paging.fetch(),
     );
     Ok(paging

@@ -310,9 +310,9 @@ async fn replan(tx: &mut Session, job: Job, stored: Campaign, edit: CampaignEdit
     // The edit form sends the next run's time back unchanged, to the second, and that must not reset `repeat_from`.
     // Otherwise a monthly campaign that began on 31 January and is edited in February would stay on the 28th.
     let every = |repeat: Option<Repeat>| repeat.map(|repeat| repeat.every);
-    let keeps_its_rhythm =
+    let schedule_is_unchanged =
         due_at.timestamp() == job.due_at.timestamp() && every(plan.repeat) == every(stored.repeat);
-    let due_at = if keeps_its_rhythm { job.due_at } else { due_at };
+    let due_at = if schedule_is_unchanged { job.due_at } else { due_at };
     tx.defer(sql!(
         "UPDATE perks.campaigns
         SET name = $2, description = $3, audience = $4, reward = $5, holdout_percent = $6, repeat = $7, repeat_from = coalesce($8, repeat_from)
@@ -324,7 +324,7 @@ async fn replan(tx: &mut Session, job: Job, stored: Campaign, edit: CampaignEdit
         Json(plan.reward),
         plan.holdout_percent.map(HoldoutPercent::get),
         plan.repeat.map(Json),
-        (plan.repeat.is_some() && !keeps_its_rhythm).then_some(due_at),
+        (plan.repeat.is_some() && !schedule_is_unchanged).then_some(due_at),
     ));
     let job = Job { due_at, max_targets: plan.max_targets.map(Amount::get), ..job };
     tx.defer(control::replan(&job));

@@ -14,7 +14,7 @@ use crate::gift::Reward;
 use crate::ids::UserKey;
 use crate::long_read::{self, InPieces, KeyRanges, USERS_PER_RANGE};
 use crate::settings::Clock;
-use crate::subscription::ChargeOutlook;
+use crate::subscription::ChargeCounts;
 use crate::values::{HoldoutPercent, UserId};
 use crate::{Db, Result, page, statistics};
 
@@ -64,7 +64,7 @@ pub struct Preview {
     pub total: i64,
     /// All zero unless the reward is free time.
     #[serde(flatten)]
-    pub charges: ChargeOutlook,
+    pub charges: ChargeCounts,
     pub sample: Vec<Sample>,
     /// Only when it is read in pieces, and more remain.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -228,7 +228,7 @@ pub async fn preview(db: &Db, input: PreviewIn, pieces: &InPieces) -> Result<Pre
         similar_campaigns,
         points_never_expire: input.reward.never_expires(&clock.settings),
         total: recipients.saturating_mul(input.reward.size()),
-        charges: ChargeOutlook::of(
+        charges: ChargeCounts::of(
             given_time.map(|group| (group.charge, group.members)),
             &clock.settings,
         ),

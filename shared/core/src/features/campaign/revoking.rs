@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::actions::lock_jobs;
-use super::granting::name_in_the_log;
+use super::granting::record_campaign_in_span;
 use super::{Campaign, Refusal, Status, lists, record};
 use crate::call::Outcome;
 use crate::db::{Session, Sql, sql};
@@ -242,7 +242,7 @@ impl JobKind for RevokeCampaign {
         clock: &Clock,
         users: Vec<User>,
     ) -> Result<Vec<Exception>> {
-        name_in_the_log(self.id);
+        record_campaign_in_span(self.id);
         let campaigns = Target::Campaigns(record::part_ids(tx, self.id).await?);
         gift::revoke(tx, clock, users, campaigns, self.by.clone()).await?;
         Ok(Vec::new())

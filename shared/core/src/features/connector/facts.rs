@@ -10,7 +10,7 @@ use crate::time::Time;
 use crate::values::{Reference, UserId};
 
 /// The facts in a webhook, which are none if it is of no use to Perks, or why it cannot be read.
-pub(super) type Reading = Result<Vec<Fact>, String>;
+pub(super) type ParsedWebhook = Result<Vec<Fact>, String>;
 
 pub(super) enum Fact {
     Subscription {

@@ -4,16 +4,14 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use postgres_from_row::FromRow;
-use serde::{Deserialize, Serialize};
-use utoipa::{IntoParams, ToSchema};
 
 use crate::access::{Account, Biller};
 use crate::db::{Session, Sql, sql};
-use crate::free_time::{Charge, LAST_CALL, LEAD};
+use crate::free_time::{LAST_CALL, LEAD};
 use crate::job::{Exception, Hint, JobKind, Spec, Worker};
 use crate::settings::{self, Clock, Settings};
-use crate::subscription::{self, ChargeOutlook, store};
-use crate::{Db, Jobs, Result};
+use crate::subscription::{self, store};
+use crate::{Jobs, Result};
 
 #[derive(FromRow)]
 pub(crate) struct Defer {}
@@ -50,7 +48,7 @@ impl JobKind for Defer {
 
 fn billers_that_are_on(settings: &Settings) -> Vec<Biller> {
     let billers = [Biller::Stripe, Biller::AppStore, Biller::PlayStore].into_iter();
-    billers.filter(|biller| biller.is_off(settings).is_none()).collect()
+    billers.filter(|biller| biller.disabled_reason(settings).is_none()).collect()
 }
 
 /// The users whose next charge is near enough to defer. This only finds candidates: `defer_if_ready` decides for each,
@@ -81,51 +79,4 @@ pub(crate) async fn defer_soon(jobs: &Jobs) -> Result<()> {
         return Ok(());
     }
     jobs.dispatch.send(Worker::ExpirySweep, &[Hint::NearCharges], Duration::ZERO).await
-}
-
-#[derive(Debug, Default, Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-pub struct PreviewQuery {
-    /// As if that setting had this value.
-    pub defer_app_store: Option<bool>,
-}
-
-#[derive(Debug, Serialize, Deserialize, ToSchema)]
-pub struct DeferralPreview {
-    #[serde(flatten)]
-    pub charges: ChargeOutlook,
-    /// The charges that are so near that the next daily run would move them.
-    pub at_once: i64,
-}
-
-/// What the connectors would do with the free time that is queued now, if `defer_charges` were on.
-pub async fn preview(db: &Db, query: &PreviewQuery) -> Result<DeferralPreview> {
-    #[derive(FromRow)]
-    struct Group {
-        #[from_row(flatten)]
-        charge: Charge,
-        users: i64,
-        near: i64,
-    }
-
-    let Clock { now, mut settings } = settings::clock(db).await?;
-    settings.defer_charges = true;
-    settings.defer_app_store = query.defer_app_store.unwrap_or(settings.defer_app_store);
-    let groups = sql!(
-        "SELECT charged_by, charge_obstacle, is_covered_for_longer, charge_at <= $1 AS is_due,
-             count(*) AS users, count(*) FILTER (WHERE charge_at <= $2) AS near
-         FROM perks.access_ends
-         WHERE charged_by > 'provider' AND free_micros > 0 AND ends_at > greatest(charge_at, paid_end, $1)
-         GROUP BY 1, 2, 3, 4",
-        now,
-        now + LEAD,
-    );
-    let groups: Vec<Group> = db.scan(groups).await?.all()?;
-    let outlook = |count: fn(&Group) -> i64| {
-        ChargeOutlook::of(groups.iter().map(|group| (group.charge, count(group))), &settings)
-    };
-    Ok(DeferralPreview {
-        charges: outlook(|group| group.users),
-        at_once: outlook(|group| group.near).charges_to_move,
-    })
 }

@@ -4,9 +4,10 @@
 //! makes the deferrals, and `rounds.rs` hands them to the courier and takes in its answers.
 
 mod erased;
-pub mod errand;
 mod facts;
 mod job;
+pub mod messages;
+mod preview;
 mod refunds;
 mod revenuecat;
 mod rounds;
@@ -16,6 +17,6 @@ pub mod trouble;
 pub mod webhook;
 
 pub(crate) use self::job::{Defer, defer_soon, start_deferring};
-pub use self::job::{DeferralPreview, PreviewQuery, preview};
-pub(crate) use self::rounds::send_errands;
+pub use self::preview::{DeferralPreview, PreviewQuery, preview};
+pub(crate) use self::rounds::send_deferrals;
 pub use self::rounds::take_report;

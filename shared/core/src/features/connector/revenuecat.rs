@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::facts::{self, Fact, Owner, Reading, Transfer, time};
+use super::facts::{self, Fact, Owner, ParsedWebhook, Transfer, time};
 use crate::access::payments::{PaymentIn, PaymentStatus};
 use crate::access::{AsOf, Biller};
 use crate::subscription::{ProviderFacts, Report};
@@ -12,7 +12,7 @@ use crate::values::{AmountOrZero, Currency, Reference, UserId};
 
 /// Event types that Perks ignores, because they change neither the paid period nor whether it renews. On the App Store,
 /// a `PRODUCT_CHANGE` takes effect in a later event.
-const OF_NO_USE: [&str; 7] = [
+const IGNORED_EVENT_TYPES: [&str; 7] = [
     "TEST",
     "PRODUCT_CHANGE",
     "SUBSCRIBER_ALIAS",
@@ -48,7 +48,7 @@ fn biller(store: &str) -> Biller {
     }
 }
 
-pub(super) fn read(event: &Value) -> Reading {
+pub(super) fn read(event: &Value) -> ParsedWebhook {
     let at = || time("event_timestamp_ms", event["event_timestamp_ms"].as_i64());
     let kind = match (
         event["type"].as_str().ok_or("type: is missing")?,
@@ -57,7 +57,7 @@ pub(super) fn read(event: &Value) -> Reading {
         _ if event["environment"] == "SANDBOX" => return Ok(Vec::new()),
         // Google's new plan comes as another subscription, and nothing else says that this one is over.
         ("PRODUCT_CHANGE", _) if event["store"] == "PLAY_STORE" => Kind::Cancellation,
-        (name, _) if OF_NO_USE.contains(&name) => {
+        (name, _) if IGNORED_EVENT_TYPES.contains(&name) => {
             return Ok(Vec::new());
         }
         ("TRANSFER", _) => {

@@ -8,9 +8,9 @@ use chrono::{TimeDelta, Utc};
 use postgres_from_row::FromRow;
 use strum::VariantArray;
 
-use super::errand::{Answer, Errand, Round, RoundReport};
+use super::messages::{Answer, DeferralRequest, Round, RoundReport};
 use crate::access::Connector;
-use crate::access::log::Cause;
+use crate::access::log::CancelCause;
 use crate::db::{Session, column, retrying, sql};
 use crate::free_time::LAST_CALL;
 use crate::ids::{DeferralId, UserKey};
@@ -21,7 +21,7 @@ use crate::time::Time;
 use crate::{Jobs, Result};
 
 /// Half a minute's work at the slower provider's rate.
-const ERRANDS: i64 = 100;
+const REQUESTS_PER_ROUND: i64 = 100;
 /// A round with no report after this long counts as lost. It is also the wait between quick tries of a deferral, which
 /// gives the provider time to show that an earlier call worked.
 const ROUND_TIME: TimeDelta = TimeDelta::minutes(10);
@@ -31,13 +31,13 @@ pub(super) const QUICK_TRIES: i32 = 3;
 const LONGEST_DELAY: TimeDelta = TimeDelta::minutes(14);
 
 #[derive(FromRow)]
-struct Lane {
+struct RoundState {
     round: i64,
     busy_until: Time,
     look_at: Time,
 }
 
-pub(crate) async fn send_errands(jobs: &Jobs) -> Result<()> {
+pub(crate) async fn send_deferrals(jobs: &Jobs) -> Result<()> {
     let mut outcome = Ok(());
     for &connector in Connector::VARIANTS {
         outcome = outcome.and(send_round(jobs, connector).await);
@@ -47,46 +47,46 @@ pub(crate) async fn send_errands(jobs: &Jobs) -> Result<()> {
 
 async fn send_round(jobs: &Jobs, connector: Connector) -> Result<()> {
     let mut tx = jobs.db.begin();
-    let [lane, clock, next_try] = tx
+    let [state, clock, next_try] = tx
         .pipeline([
             sql!("SELECT * FROM perks.courier_rounds WHERE connector = $1 FOR NO KEY UPDATE", connector),
             Clock::read(),
             sql!("SELECT min(next_try_at) FROM perks.deferrals WHERE connector = $1 AND next_try_at IS NOT NULL", connector),
         ])
         .await?;
-    let (mut lane, clock): (Lane, Clock) = (lane.one()?, clock.one()?);
+    let (mut state, clock): (RoundState, Clock) = (state.one()?, clock.one()?);
     let next_try = next_try.value::<Option<Time>>()?.filter(|&at| at <= clock.now + LONGEST_DELAY);
     let Some(next_try) = next_try else { return Ok(()) };
 
-    let mut errands = Vec::new();
-    if next_try.max(lane.busy_until) <= clock.now {
-        errands = claim(&mut tx, connector, &clock).await?;
+    let mut deferrals = Vec::new();
+    if next_try.max(state.busy_until) <= clock.now {
+        deferrals = claim(&mut tx, connector, &clock).await?;
     }
-    if !errands.is_empty() {
-        (lane.round, lane.busy_until) = (lane.round + 1, clock.now + ROUND_TIME);
+    if !deferrals.is_empty() {
+        (state.round, state.busy_until) = (state.round + 1, clock.now + ROUND_TIME);
     }
     let look_at = next_try
-        .max(lane.busy_until)
+        .max(state.busy_until)
         .clamp(clock.now + TimeDelta::seconds(1), clock.now + LONGEST_DELAY);
-    if lane.look_at <= clock.now || look_at < lane.look_at {
-        lane.look_at = look_at;
+    if state.look_at <= clock.now || look_at < state.look_at {
+        state.look_at = look_at;
         // A second late, since SQS drops the fraction and the message must not come early.
         let delay = (look_at - clock.now).to_std().unwrap_or_default() + Duration::from_secs(1);
-        jobs.dispatch.send(Worker::ExpirySweep, &[Hint::Errands], delay).await?;
+        jobs.dispatch.send(Worker::ExpirySweep, &[Hint::SendDeferrals], delay).await?;
     }
     tx.defer(sql!(
         "UPDATE perks.courier_rounds SET round = $2, busy_until = $3, look_at = $4 WHERE connector = $1",
         connector,
-        lane.round,
-        lane.busy_until,
-        lane.look_at,
+        state.round,
+        state.busy_until,
+        state.look_at,
     ));
     tx.commit().await?;
-    if errands.is_empty() {
+    if deferrals.is_empty() {
         return Ok(());
     }
     let round =
-        Round { connector, round: lane.round, expires_at: Utc::now() + ROUND_TIME / 2, errands };
+        Round { connector, round: state.round, expires_at: Utc::now() + ROUND_TIME / 2, deferrals };
     jobs.dispatch.send_to_courier(&connector.to_string(), serde_json::to_string(&round)?).await
 }
 
@@ -94,13 +94,13 @@ async fn claim(
     tx: &mut Session,
     connector: Connector,
     clock: &Clock,
-) -> Result<Vec<(DeferralId, Errand)>> {
+) -> Result<Vec<(DeferralId, DeferralRequest)>> {
     #[derive(FromRow)]
     struct Claimed {
         user_key: UserKey,
         number: i32,
         #[from_row(flatten)]
-        errand: Errand,
+        deferral: DeferralRequest,
     }
 
     let (soon, tomorrow) = (clock.now + ROUND_TIME, clock.now + TimeDelta::hours(12));
@@ -108,19 +108,19 @@ async fn claim(
         include_str!("claim.sql"),
         connector,
         clock.now,
-        ERRANDS,
+        REQUESTS_PER_ROUND,
         QUICK_TRIES,
         soon,
         tomorrow,
         clock.now + LAST_CALL
     );
-    let errands = tx.query(claimed).await?.all()?.into_iter().map(
-        |Claimed { user_key, number, mut errand }| {
-            errand.may_change &= errand.biller.is_off(&clock.settings).is_none();
-            (DeferralId { user: user_key, number }, errand)
+    let deferrals = tx.query(claimed).await?.all()?.into_iter().map(
+        |Claimed { user_key, number, mut deferral }| {
+            deferral.may_change &= deferral.biller.disabled_reason(&clock.settings).is_none();
+            (DeferralId { user: user_key, number }, deferral)
         },
     );
-    Ok(errands.collect())
+    Ok(deferrals.collect())
 }
 
 /// Safe to repeat, and to take after a later report.
@@ -182,13 +182,13 @@ fn take_answer(subscriber: &mut Subscriber, id: DeferralId, answer: &Answer) -> 
         (DeferralStatus::Pending, Answer::Moved) => subscriber.confirm(position),
         (DeferralStatus::Cancelled, Answer::Moved) => subscriber.confirm_after_all(position),
         (DeferralStatus::Pending, Answer::NotMoved) => {
-            subscriber.cancel(position, Cause::Withdrawn, deferral.detail);
+            subscriber.cancel(position, CancelCause::Withdrawn, deferral.detail);
         }
         (DeferralStatus::Pending, Answer::Refused(why)) => {
-            subscriber.cancel(position, Cause::Refused, Some(why.clone()));
+            subscriber.cancel(position, CancelCause::Refused, Some(why.clone()));
         }
         (DeferralStatus::Pending, Answer::Changed(period_end)) => {
-            subscriber.cancel(position, Cause::Changed, None);
+            subscriber.cancel(position, CancelCause::Changed, None);
             // An import may have known only the day, or a webhook was lost.
             if let Some(period_end) = *period_end {
                 subscriber.correct(&deferral.subscription_id, period_end);

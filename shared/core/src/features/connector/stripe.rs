@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use sha2::Sha256;
 
-use super::facts::{self, Fact, Owner, Reading};
+use super::facts::{self, Fact, Owner, ParsedWebhook};
 use crate::access::payments::{PaymentIn, PaymentStatus};
 use crate::access::{AsOf, Biller};
 use crate::subscription::{ProviderFacts, Report};
@@ -27,7 +27,7 @@ pub(super) fn is_signed(secret: &str, header: &str, body: &[u8], now: Time) -> b
             .any(|signature| mac.clone().verify_slice(&signature).is_ok())
 }
 
-pub(super) fn read(event: &Value) -> Reading {
+pub(super) fn read(event: &Value) -> ParsedWebhook {
     let object = &event["data"]["object"];
     let created = || time("created", event["created"].as_i64());
     match event["type"].as_str().ok_or("type: is missing")? {
@@ -131,7 +131,7 @@ impl Subscription {
             && self.pause_collection.is_null()
     }
 
-    fn facts(self, at: Time) -> Reading {
+    fn facts(self, at: Time) -> ParsedWebhook {
         let (start, end) = self.period()?;
         let is_ending =
             self.cancel_at_period_end || self.cancel_at.is_some_and(|at| at <= end.timestamp());
@@ -169,7 +169,7 @@ impl Subscription {
     }
 }
 
-fn paid_invoice(object: &Value, at: Time) -> Reading {
+fn paid_invoice(object: &Value, at: Time) -> ParsedWebhook {
     #[derive(Deserialize)]
     struct Invoice {
         id: Reference,
@@ -230,7 +230,7 @@ fn charges_of(paid_by: &Value, invoice: &Reference) -> Vec<Fact> {
 }
 
 /// A payment that is refunded in part still counts as paid.
-fn refund(charge: &Value, at: Time) -> Reading {
+fn refund(charge: &Value, at: Time) -> ParsedWebhook {
     if charge["refunded"] == false {
         return Ok(Vec::new());
     }

@@ -71,7 +71,7 @@ pub async fn receive(
         .map(|json| if connector == Connector::Stripe { json } else { &json["event"] });
     let id = event.ok().and_then(|event| event["id"].as_str()?.parse::<Reference>().ok());
     let id = id.map_or_else(|| hex::encode(Sha256::digest(body)), |id| id.to_string());
-    let reading =
+    let parsed =
         event.map_err(|error| format!("it is not JSON: {error}")).and_then(
             |event| match connector {
                 Connector::Stripe => stripe::read(event),
@@ -84,7 +84,7 @@ pub async fn receive(
         );
 
     let webhook = Webhook { connector, id, body };
-    let outcome = match reading {
+    let outcome = match parsed {
         Ok(facts) if facts.is_empty() => WebhookOutcome::Ignored,
         Ok(facts) => match retrying(|| webhook.apply(jobs, &facts)).await {
             Err(error @ (Error::Invalid { .. } | Error::Refused { .. } | Error::BadData(_))) => {

@@ -20,10 +20,10 @@ use crate::message;
 use crate::page::{Page, Paging};
 use crate::settings::Clock;
 use crate::time::{Moment, Time};
-use crate::values::{Name, OfferKey, Whole};
+use crate::values::{BoundedInt, Name, OfferKey};
 use crate::{Call, Db, Error, Result, admin_log, daily_limits};
 
-pub type Cap = Whole<1, 1_000_000_000>;
+pub type Cap = BoundedInt<1, 1_000_000_000>;
 
 #[derive(Clone, Debug, FromRow, Serialize, Deserialize, ToSchema)]
 pub struct Batch {

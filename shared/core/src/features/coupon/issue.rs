@@ -15,16 +15,16 @@ use crate::ids::BatchId;
 use crate::message;
 use crate::settings::Clock;
 use crate::time::{Moment, Time};
-use crate::values::{Name, Whole};
+use crate::values::{BoundedInt, Name};
 use crate::{Call, Db, Error, Result, admin_log, limits};
 
 const USUAL_LENGTH: i32 = 8;
 const SHORTEST_SHARED_CODE: usize = 4;
 const PREFIX_CHARS: usize = 12;
 
-pub type Count = Whole<0, { limits::CODES_PER_REQUEST }>;
-pub type MoreCount = Whole<1, { limits::CODES_PER_REQUEST }>;
-pub type Length = Whole<4, 24>;
+pub type Count = BoundedInt<0, { limits::CODES_PER_REQUEST }>;
+pub type MoreCount = BoundedInt<1, { limits::CODES_PER_REQUEST }>;
+pub type Length = BoundedInt<4, 24>;
 
 /// Give `count` for single-use codes, or `code` and `max_redemptions` for one shared code.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]

@@ -18,10 +18,10 @@ use crate::job::{Exception, JobKind, Spec, Worker, control};
 use crate::message;
 use crate::settings::Clock;
 use crate::user::User;
-use crate::values::{Note, Whole};
+use crate::values::{BoundedInt, Note};
 use crate::{Call, Db, Error, Jobs, Result, admin_log};
 
-pub type Serial = Whole<1, { i32::MAX as i64 }>;
+pub type Serial = BoundedInt<1, { i32::MAX as i64 }>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema, strum::EnumString)]
 #[serde(rename_all = "snake_case")]

@@ -209,7 +209,7 @@ pub(super) fn grant(
             reward,
             gift_id: given.id,
         };
-        changes.announce(event::record(clock, [(wallet.user.key, redeemed)]));
+        changes.add_events(event::record(clock, [(wallet.user.key, redeemed)]));
     }
     // If another user took the last use meanwhile, the `within_cap` constraint fails the whole statement, and the retry
     // refuses the code as used. This write is added first because PostgreSQL runs the first write last, which keeps a

@@ -81,7 +81,7 @@ pub async fn import(db: &Db, call: &Call, piece: Piece<LedgerRow>) -> Result<Out
                 column(&rows, |row| row.kind.map(|kind| kind.to_string())),
                 column(&rows, |row| row.order_id.clone()),
             );
-            let add = Sql { is_news: clock.settings.has_endpoints, ..add };
+            let add = Sql { wakes_relay: clock.settings.has_endpoints, ..add };
             let Added { added, conflict } = tx.query(add).await?.one()?;
             if let Some(id) = conflict {
                 return Err(Refusal::LegacyRowConflict { id }.into());

@@ -134,8 +134,10 @@ async fn discard_imported_rows(tx: &mut Session) -> Result<()> {
         }
         tx.defer(points::books::forget_totals());
         let discard = sql!("SELECT perks.discard_old_rows($1)", limits::PIECE_ROWS as i32);
-        let is_news = tx.query(Clock::read()).await?.one::<Clock>()?.settings.has_endpoints;
-        if tx.query(Sql { is_news, ..discard }).await?.value::<i64>()? < limits::PIECE_ROWS as i64 {
+        let wakes_relay = tx.query(Clock::read()).await?.one::<Clock>()?.settings.has_endpoints;
+        if tx.query(Sql { wakes_relay, ..discard }).await?.value::<i64>()?
+            < limits::PIECE_ROWS as i64
+        {
             return Ok(());
         }
         tx.commit_and_begin_again().await?;

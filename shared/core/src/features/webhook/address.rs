@@ -31,11 +31,11 @@ const NOT_PUBLIC: [&str; 17] = [
 
 /// `is_local` also allows private addresses, but still no metadata service.
 pub fn is_allowed(address: IpAddr, is_local: bool) -> bool {
-    let is_private = match address {
+    let is_allowed_locally = match address {
         IpAddr::V4(address) => !address.is_link_local(),
         IpAddr::V6(address) => address.is_loopback(),
     };
-    is_public(address) || is_local && is_private
+    is_public(address) || is_local && is_allowed_locally
 }
 
 fn is_public(address: IpAddr) -> bool {

@@ -16,16 +16,16 @@ use super::{Refusal, address};
 use crate::call::Outcome;
 use crate::db::{Session, Sql, sql};
 use crate::event::EventType;
-use crate::event::feed::{self, Extent};
+use crate::event::feed::{self, FeedBounds};
 use crate::ids::EndpointId;
 use crate::job::{Hint, Worker};
 use crate::page::{Page, Paging};
 use crate::settings::Clock;
 use crate::time::Moment;
-use crate::values::Whole;
+use crate::values::BoundedInt;
 use crate::{Call, Db, Error, Jobs, Result, admin_log, limits, message};
 
-pub type BatchSize = Whole<1, 1_000>;
+pub type BatchSize = BoundedInt<1, 1_000>;
 
 const USUAL_BATCH_SIZE: i64 = 100;
 
@@ -156,7 +156,7 @@ pub async fn create(
              SELECT $1, $2, $3, $4, $5 WHERE (SELECT count(*) FROM perks.endpoints) < $6 RETURNING id",
             url.to_string(),
             type_names(input.types.as_deref())?,
-            input.batch_size.map_or(USUAL_BATCH_SIZE, Whole::get),
+            input.batch_size.map_or(USUAL_BATCH_SIZE, BoundedInt::get),
             secret.clone(),
             start,
             limits::ENDPOINTS as i64,
@@ -186,7 +186,7 @@ pub async fn edit(
             url.as_ref().map(ToString::to_string),
             input.types.is_some(),
             type_names(input.types.as_ref().and_then(Option::as_deref))?,
-            input.batch_size.map(Whole::get),
+            input.batch_size.map(BoundedInt::get),
             input.enabled,
         );
         let has_missed_some = tx.query(edit).await?.optional_value()? == Some(true);
@@ -232,8 +232,8 @@ pub async fn replay(
 ) -> Result<Outcome<Endpoint>> {
     feed::number_all(&jobs.db).await?;
     change(jobs, call, "webhook.replay", json!(input), async |tx| {
-        let [clock, extent] = tx.pipeline([Clock::read(), Extent::read()]).await?;
-        let (clock, extent): (Clock, Extent) = (clock.one()?, extent.one()?);
+        let [clock, extent] = tx.pipeline([Clock::read(), FeedBounds::read()]).await?;
+        let (clock, extent): (Clock, FeedBounds) = (clock.one()?, extent.one()?);
         let from = input.from.start(clock.zone());
         if from < feed::kept_since(clock.now) && extent.pruned_through > 0 {
             return Err(feed::EXPIRED.into());
@@ -263,13 +263,13 @@ pub async fn remove(jobs: &Jobs, call: &Call, id: EndpointId) -> Result<Outcome<
     call.once(begin_changing(jobs), async |tx| {
         let endpoint = finish_changing(tx, call, "webhook.remove", id, &json!({})).await?;
         tx.defer(sql!("DELETE FROM perks.endpoints WHERE id = $1", id));
-        tx.defer(sql!(NOTE_WHETHER_ANY));
+        tx.defer(sql!(UPDATE_HAS_ENDPOINTS));
         Ok(endpoint)
     })
     .await
 }
 
-const NOTE_WHETHER_ANY: &str =
+const UPDATE_HAS_ENDPOINTS: &str =
     "UPDATE perks.settings SET has_endpoints = EXISTS (SELECT FROM perks.endpoints)";
 
 /// One change at a time, so that the count of endpoints and the setting stay right.
@@ -300,9 +300,9 @@ async fn change(
 ) -> Result<Outcome<Endpoint>> {
     let changing = async |tx: &mut Session| {
         let id = make(tx).await?;
-        // `is_news` makes the commit send a delayed message to the relay. That picks up the events of concurrent
+        // `wakes_relay` makes the commit send a delayed message to the relay. That picks up the events of concurrent
         // writes, which saw no endpoint yet and so sent no message themselves.
-        tx.defer(Sql { is_news: true, ..sql!(NOTE_WHETHER_ANY) });
+        tx.defer(Sql { wakes_relay: true, ..sql!(UPDATE_HAS_ENDPOINTS) });
         finish_changing(tx, call, action, id, &detail).await
     };
     let outcome = call.once(begin_changing(jobs), changing).await?;

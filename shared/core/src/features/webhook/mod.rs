@@ -6,8 +6,9 @@ pub mod endpoint;
 mod relay;
 mod retries;
 mod signing;
+mod state;
 
-pub(crate) use self::relay::{deliver, pass_on_retry, tidy_up};
+pub(crate) use self::relay::{deliver, pass_on_retry, prune_feed};
 pub use self::relay::{restart, take_report};
 use crate::error::Refuses;
 

@@ -6,14 +6,13 @@
 use std::time::Duration;
 
 use chrono::{TimeDelta, Utc};
-use postgres_from_row::FromRow;
-use postgres_types::Json;
 use serde_json::value::to_raw_value;
 
-use super::delivery::{Attempt, Delivery, DeliveryReport, Ticket};
-use super::endpoint::{self, Attempts, EndpointStatus};
-use super::{retries, signing};
-use crate::db::{Sql, sql};
+use super::delivery::{Delivery, DeliveryReport};
+use super::endpoint::{self, EndpointStatus};
+use super::signing;
+use super::state::EndpointState;
+use crate::db::sql;
 use crate::event::feed::{self, Event};
 use crate::ids::EndpointId;
 use crate::job::{Hint, Worker};
@@ -26,34 +25,7 @@ const DELIVERY_TIME: TimeDelta = TimeDelta::minutes(2);
 const BODY_BYTES: usize = 900_000;
 /// An event's id, type, user and time, at their longest.
 const ENVELOPE_BYTES: usize = 380;
-const ATTEMPTS_KEPT: usize = 20;
 const LONGEST_DELAY_SECONDS: u32 = 900;
-
-/// A row of `perks.endpoints`, and the time at which it was read.
-#[derive(FromRow)]
-struct Record {
-    id: EndpointId,
-    url: String,
-    types: Option<Vec<String>>,
-    batch_size: i64,
-    status: EndpointStatus,
-    secret: String,
-    old_secret: Option<String>,
-    old_secret_until: Option<Time>,
-    delivered_through: i64,
-    batch_through: Option<i64>,
-    generation: i64,
-    is_test_owed: bool,
-    delivery: i64,
-    busy_until: Time,
-    next_try_at: Time,
-    look_at: Time,
-    failures: i32,
-    failing_since: Option<Time>,
-    #[from_row(from = "Attempts")]
-    attempts: Vec<Attempt>,
-    now: Time,
-}
 
 /// Gives every endpoint what it is owed. One that fails here holds up no other.
 pub(crate) async fn deliver(jobs: &Jobs) -> Result<()> {
@@ -69,7 +41,7 @@ pub(crate) async fn deliver(jobs: &Jobs) -> Result<()> {
 }
 
 /// Part of the daily run. It keeps the events that an enabled endpoint is still to get.
-pub(crate) async fn tidy_up(jobs: &Jobs, now: Time) -> Result<()> {
+pub(crate) async fn prune_feed(jobs: &Jobs, now: Time) -> Result<()> {
     let failing = endpoint::count_failing(&jobs.db).await?;
     if failing > 0 {
         tracing::warn!(
@@ -111,14 +83,15 @@ async fn serve(jobs: &Jobs, id: EndpointId, mut report: Option<&DeliveryReport>)
             .db
             .query(sql!("SELECT *, xmin::text, perks.now() FROM perks.endpoints WHERE id = $1", id))
             .await?;
-        let Some(mut endpoint) = read.optional::<Record>()? else { return Ok(()) };
+        let Some(mut endpoint) = read.optional::<EndpointState>()? else { return Ok(()) };
         let has_answer =
-            report.is_some_and(|report| endpoint.take_in(report)) || endpoint.notice_a_loss();
-        let progress =
-            |endpoint: &Record| (endpoint.delivered_through, endpoint.look_at, endpoint.status);
+            report.is_some_and(|report| endpoint.take_in(report)) || endpoint.fail_if_timed_out();
+        let progress = |endpoint: &EndpointState| {
+            (endpoint.delivered_through, endpoint.look_at, endpoint.status)
+        };
         let before = progress(&endpoint);
         let (delivery, has_more) = endpoint.next_delivery(jobs).await?;
-        endpoint.have_it_looked_at_again(jobs).await?;
+        endpoint.schedule_wake_up(jobs).await?;
         let is_changed = has_answer || delivery.is_some() || before != progress(&endpoint);
         if is_changed {
             let mut tx = jobs.db.begin();
@@ -141,60 +114,7 @@ async fn serve(jobs: &Jobs, id: EndpointId, mut report: Option<&DeliveryReport>)
     }
 }
 
-impl Record {
-    /// Returns whether the report is about the delivery in hand.
-    fn take_in(&mut self, report: &DeliveryReport) -> bool {
-        let (ticket, succeeded) = (report.ticket, report.is_success());
-        if ticket.delivery != self.delivery || self.busy_until == Time::UNIX_EPOCH {
-            return false;
-        }
-        self.busy_until = Time::UNIX_EPOCH;
-        let DeliveryReport { status, answer, milliseconds, .. } = report.clone();
-        let (at, is_test) = (self.now, ticket.through.is_none());
-        self.attempts.insert(
-            0,
-            Attempt { at, succeeded, is_test, events: ticket.events, status, answer, milliseconds },
-        );
-        self.attempts.truncate(ATTEMPTS_KEPT);
-        match ticket.through.filter(|_| ticket.generation == self.generation) {
-            Some(through) if succeeded => {
-                (self.delivered_through, self.batch_through) = (through, None);
-                (self.failures, self.failing_since) = (0, None);
-            }
-            Some(_) => self.fail(report),
-            None => {}
-        }
-        true
-    }
-
-    /// A delivery that was never reported on counts as a failure, so that it too backs off and raises the alarm.
-    fn notice_a_loss(&mut self) -> bool {
-        let answer = "the courier did not report".into();
-        let ticket = self.ticket(self.batch_through, 0);
-        self.busy_until <= self.now
-            && self.take_in(&DeliveryReport {
-                ticket,
-                status: None,
-                answer,
-                retry_after_seconds: None,
-                milliseconds: 0,
-            })
-    }
-
-    fn fail(&mut self, report: &DeliveryReport) {
-        self.failures += 1;
-        self.next_try_at = self.now + retries::wait(self.failures, report.retry_after_seconds);
-        let failing_for = self.now - *self.failing_since.get_or_insert(self.now);
-        if report.status == Some(410) {
-            self.status = EndpointStatus::Gone;
-        } else if failing_for >= retries::GIVE_UP_AFTER {
-            self.status = EndpointStatus::GivenUp;
-        }
-        if failing_for >= retries::ALARM_AFTER || self.status == EndpointStatus::Gone {
-            tracing::warn!(metric = "WebhooksFailing", endpoint = %self.id, status = %self.status, "an endpoint keeps failing");
-        }
-    }
-
+impl EndpointState {
     /// What to post now, if anything, and otherwise whether the feed has more to look through.
     async fn next_delivery(&mut self, jobs: &Jobs) -> Result<(Option<Delivery>, bool)> {
         if self.busy_until > self.now {
@@ -259,19 +179,9 @@ impl Record {
         })
     }
 
-    fn ticket(&self, through: Option<i64>, events: usize) -> Ticket {
-        Ticket {
-            endpoint: self.id,
-            delivery: self.delivery,
-            generation: self.generation,
-            through,
-            events,
-        }
-    }
-
     /// Sends a delayed message that wakes the relay when the current delivery times out, or else when the next retry is
     /// due. Sends none if a message is already due by then.
-    async fn have_it_looked_at_again(&mut self, jobs: &Jobs) -> Result<()> {
+    async fn schedule_wake_up(&mut self, jobs: &Jobs) -> Result<()> {
         let retry_at = (self.status == EndpointStatus::Enabled).then_some(self.next_try_at);
         let Some(at) =
             [Some(self.busy_until), retry_at].into_iter().flatten().find(|&at| at > self.now)
@@ -284,28 +194,5 @@ impl Record {
             pass_on_retry(jobs, (at - self.now).num_seconds() as u32 + 1).await?;
         }
         Ok(())
-    }
-
-    /// Returns a row unless the endpoint has changed since it was read.
-    fn store(&self, version: String) -> Sql {
-        sql!(
-            "UPDATE perks.endpoints
-             SET status = $3, delivered_through = $4, batch_through = $5, is_test_owed = $6, delivery = $7, busy_until = $8,
-                 next_try_at = $9, look_at = $10, failures = $11, failing_since = $12, attempts = $13
-             WHERE id = $1 AND xmin::text = $2 RETURNING true",
-            self.id,
-            version,
-            self.status,
-            self.delivered_through,
-            self.batch_through,
-            self.is_test_owed,
-            self.delivery,
-            self.busy_until,
-            self.next_try_at,
-            self.look_at,
-            self.failures,
-            self.failing_since,
-            Json(self.attempts.clone()),
-        )
     }
 }

@@ -304,7 +304,7 @@ fn update(changes: &mut Changes, call: &Call, clock: &Clock, known: &[Change]) {
     changes.write(log::store(&Vec::from_iter(given_back)));
     let changed =
         known.iter().filter(|change| change.facts_changed || change.given_back_micros > 0);
-    changes.announce(event::record(
+    changes.add_events(event::record(
         clock,
         changed.map(|change| AccessChanged::of(&change.account.user, clock)),
     ));

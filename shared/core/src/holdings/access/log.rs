@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 
 use crate::db::{Sql, for_rows};
 use crate::ids::UserKey;
-use crate::time::Time;
+use crate::time::{MICROS_PER_SECOND, Time};
 use crate::values::Reference;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -33,7 +33,7 @@ pub enum SubscriptionChange {
 #[postgres(name = "deferral_cause", rename_all = "snake_case")]
 #[serde(rename_all = "snake_case")]
 #[schema(as = DeferralReason)]
-pub enum Cause {
+pub enum CancelCause {
     /// The provider said no.
     Refused,
     /// The subscription was no longer as Perks knew it.
@@ -56,7 +56,7 @@ pub struct SubscriptionEvent {
     pub renews: Option<bool>,
     /// What was given back.
     pub seconds: Option<i64>,
-    pub reason: Option<Cause>,
+    pub reason: Option<CancelCause>,
     /// What the provider said.
     pub detail: Option<String>,
     pub actor: String,
@@ -64,7 +64,8 @@ pub struct SubscriptionEvent {
 
 impl SubscriptionEvent {
     pub(crate) fn given_back(micros: i64, actor: &str) -> Self {
-        let (change, seconds) = (SubscriptionChange::TimeGivenBack, Some(micros / 1_000_000));
+        let (change, seconds) =
+            (SubscriptionChange::TimeGivenBack, Some(micros / MICROS_PER_SECOND));
         Self { change, seconds, actor: actor.into(), ..Self::default() }
     }
 }

@@ -11,6 +11,7 @@ use crate::db::sql;
 use crate::free_time::Access;
 use crate::page::{Page, Paging};
 use crate::settings::Clock;
+use crate::time::MICROS_PER_SECOND;
 use crate::values::{Name, UserId};
 use crate::{Db, Error, Result, user};
 
@@ -54,7 +55,7 @@ pub async fn profile(db: &Db, id: &UserId) -> Result<Profile> {
         organization: access.organization,
         birthday: facts.0[0].try_get("birthday")?,
         covered_until: access.paid_end(),
-        free_seconds: access.free_left(clock.now) / 1_000_000,
+        free_seconds: access.free_left(clock.now) / MICROS_PER_SECOND,
         free_time_waits: access.why_free_time_waits(&clock),
         status: access.status(&clock),
     })

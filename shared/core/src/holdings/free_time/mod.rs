@@ -19,7 +19,7 @@ pub use self::renewal::{Biller, Connector, Wait};
 pub(crate) use self::renewal::{Charge, LAST_CALL, LEAD, Renewal};
 use self::spans::Spans;
 use crate::settings::Clock;
-use crate::time::{FOREVER, Time};
+use crate::time::{FOREVER, MICROS_PER_SECOND, Time};
 
 /// Where a user's access comes from. All but `free` have the same benefits.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -146,7 +146,7 @@ impl Access {
         for (start, end) in self.deferred.within(i64::MIN, stamp(now)) {
             self.free_ran.remove(start, end);
         }
-        self.free_ran.keep_latest(RUNS_KEPT);
+        self.free_ran.keep_last_spans(RUNS_KEPT);
         self.deferred =
             spans::first(self.deferred.within(stamp(now), i64::MAX), self.free_micros).collect();
         self.free_from = now;
@@ -199,7 +199,7 @@ impl Access {
         let start = end - newest_first[position].micros;
         if start < 0 {
             // A late report must not bring back what ran of a revoked gift.
-            self.free_ran.keep_last((-end).max(0));
+            self.free_ran.keep_last_micros((-end).max(0));
         }
         let (start, end) = (start.max(0), end.max(0));
         let first_removed = (self.free_micros - self.undeferred(now)).clamp(start, end);
@@ -269,7 +269,7 @@ impl Access {
                 (
                     gift.number,
                     TimeLeft {
-                        seconds: (last - next) / 1_000_000,
+                        seconds: (last - next) / MICROS_PER_SECOND,
                         starts_at,
                         ends_at: reached(last),
                     },

@@ -68,7 +68,7 @@ impl Biller {
     }
 
     /// What in the settings keeps a connector from moving such a charge.
-    pub(crate) fn is_off(self, settings: &Settings) -> Option<Wait> {
+    pub(crate) fn disabled_reason(self, settings: &Settings) -> Option<Wait> {
         let has_key = match self.connector()? {
             Connector::Stripe => settings.has_stripe_key,
             Connector::RevenueCat => settings.has_revenuecat_key,
@@ -149,7 +149,7 @@ impl Charge {
 
     /// What keeps it from being moved in the usual way.
     pub fn wait(self, settings: &Settings) -> Option<Wait> {
-        self.obstacle().or_else(|| self.charged_by?.is_off(settings))
+        self.obstacle().or_else(|| self.charged_by?.disabled_reason(settings))
     }
 }
 

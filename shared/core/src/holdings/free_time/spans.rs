@@ -68,12 +68,12 @@ impl Spans {
         *self = self.0.iter().map(|&(start, end)| (moved(start), moved(end))).collect();
     }
 
-    pub(super) fn keep_latest(&mut self, count: usize) {
+    pub(super) fn keep_last_spans(&mut self, count: usize) {
         self.0.drain(..self.0.len().saturating_sub(count));
     }
 
     /// Keeps the latest parts that add up to this length.
-    pub(super) fn keep_last(&mut self, kept: i64) {
+    pub(super) fn keep_last_micros(&mut self, kept: i64) {
         let all = || self.0.iter().copied();
         if let Some((_, dropped_until)) = first(all(), (length(all()) - kept).max(0)).last() {
             self.remove(i64::MIN, dropped_until);

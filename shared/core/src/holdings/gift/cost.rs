@@ -93,7 +93,7 @@ impl Gifts {
 }
 
 #[derive(FromRow)]
-struct Fate {
+struct GiftUsage {
     first_key: UserKey,
     first_number: i32,
     /// False for a merge's copy of the gift.
@@ -122,7 +122,9 @@ pub async fn unused(db: &Db, gifts: &[GiftId]) -> Result<Vec<f64>> {
         column(gifts, |gift| gift.number),
     );
     let mut costs = vec![Cost::default(); gifts.len()];
-    for fate in db.begin().query(chosen.inside(include_str!("cost.sql"))).await?.all::<Fate>()? {
+    for fate in
+        db.begin().query(chosen.inside(include_str!("cost.sql"))).await?.all::<GiftUsage>()?
+    {
         if let Some(position) = gifts
             .iter()
             .position(|gift| (gift.user, gift.number) == (fate.first_key, fate.first_number))
@@ -152,7 +154,7 @@ impl Cost {
         Self { used, taken_back, outstanding, ..self }
     }
 
-    fn count(&mut self, mut fate: Fate) {
+    fn count(&mut self, mut fate: GiftUsage) {
         if fate.is_first {
             self.gifts = self.gifts.saturating_add(1);
             self.given += fate.size;

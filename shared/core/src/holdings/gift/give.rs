@@ -5,7 +5,6 @@ use std::collections::HashMap;
 use postgres_types::Json;
 
 use super::events::{GiftEffect, WhatWasGiven};
-use super::record::MICROS_PER_SECOND;
 use super::{Refusal, Reward, Source};
 use crate::access::events::ChargeMoved;
 use crate::db::{Changes, Session, for_rows};
@@ -14,7 +13,7 @@ use crate::ids::{BatchId, CampaignId, GiftId, LotId, UserKey};
 use crate::points::load::{self, Purpose};
 use crate::points::{self, EntryDetails, Partial, PointsSource, Wallet};
 use crate::settings::Clock;
-use crate::time::Time;
+use crate::time::{MICROS_PER_SECOND, Time};
 use crate::user::User;
 use crate::values::{Note, OfferKey, Reference};
 use crate::{Error, Result, event};
@@ -150,12 +149,12 @@ pub(crate) fn store(
         reward,
         expires_at: gifts.first().and_then(|gift| gift.expires_at),
     };
-    changes.announce(event::record_sharing(
+    changes.add_events(event::record_sharing(
         clock,
         &what,
         gifts.iter().map(|gift| (gift.id.user, gift.effect.clone())),
     ));
-    changes.announce(event::record(
+    changes.add_events(event::record(
         clock,
         gifts.iter().filter_map(|gift| Some((gift.id.user, gift.charge_moved.clone()?))),
     ));

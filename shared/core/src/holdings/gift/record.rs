@@ -12,12 +12,10 @@ use crate::free_time::TimeLeft;
 use crate::ids::{BatchId, CampaignId, GiftId, LotId, UserKey};
 use crate::page::{Page, Paging};
 use crate::settings::Clock;
-use crate::time::Time;
+use crate::time::{MICROS_PER_SECOND, Time};
 use crate::user::{self, User};
 use crate::values::UserId;
 use crate::{Db, Error, Result};
-
-pub(super) const MICROS_PER_SECOND: i64 = 1_000_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema, strum::Display)]
 #[serde(rename_all = "snake_case")]
@@ -267,6 +265,6 @@ pub async fn with_time_left(
     }
     Ok(paging.page(Gift::all(&gifts)?, |gift| gift.id.number).map(|gift| {
         let left = unused.iter().find(|(number, _)| *number == gift.id.number);
-        (gift, left.map(|&(_, left)| left).unwrap_or_default())
+        (gift, left.map_or_default(|&(_, left)| left))
     }))
 }

@@ -3,7 +3,6 @@
 use postgres_from_row::FromRow;
 
 use super::events::GiftRevoked;
-use super::record::MICROS_PER_SECOND;
 use super::{Gift, GiftId, queue, record};
 use crate::access::events::ChargeMoved;
 use crate::call::Outcome;
@@ -13,6 +12,7 @@ use crate::points::load::{self, Purpose};
 use crate::points::store;
 use crate::points::{EntryDetails, Wallet};
 use crate::settings::Clock;
+use crate::time::MICROS_PER_SECOND;
 use crate::user::{self, User};
 use crate::values::Reason;
 use crate::{Call, Db, Error, Result, admin_log, event};

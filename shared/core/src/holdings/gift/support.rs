@@ -3,12 +3,12 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::record::MICROS_PER_SECOND;
 use super::{Gift, Origin, Reward, Source, give, load_wallet, store};
 use crate::call::Outcome;
 use crate::db::{Changes, Session};
 use crate::points::{Partial, Wallet};
 use crate::settings::Clock;
+use crate::time::MICROS_PER_SECOND;
 use crate::user::{self, UserWrite};
 use crate::values::{Note, UserId};
 use crate::{Call, Jobs, Result, admin_log, daily_limits, subscription};

@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 use super::earning::expiry;
 use super::load::{self, Loaded};
 use super::{
-    EntryDetails, EntryKind, LedgerEntry, PointsHeld, PointsSource, entries, old_ledger, store,
+    EntryDetails, EntryKind, LedgerEntry, PointsSource, WalletTotals, entries, old_ledger, store,
 };
 use crate::call::Outcome;
 use crate::daily_limits::{self, Worth};
@@ -36,7 +36,7 @@ pub struct Adjusted {
     /// How much the call changed the points by.
     pub amount: i64,
     #[serde(flatten)]
-    pub totals: PointsHeld,
+    pub totals: WalletTotals,
 }
 
 pub async fn adjust(

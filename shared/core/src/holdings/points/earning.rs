@@ -4,10 +4,10 @@ use serde::{Deserialize, Serialize};
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 use utoipa::ToSchema;
 
-use super::checkout::Checkout;
 use super::load::Loaded;
 use super::set_aside::{Pending, past_pending};
-use super::{EntryDetails, PointsHeld, PointsSource, Refusal, old_ledger};
+use super::write::WalletWrite;
+use super::{EntryDetails, PointsSource, Refusal, WalletTotals, old_ledger};
 use crate::call::Outcome;
 use crate::message::Message;
 use crate::settings::Clock;
@@ -91,14 +91,14 @@ pub async fn earn(
     call: &Call,
     user: &UserId,
     input: &EarnIn,
-) -> Result<Outcome<PointsHeld>> {
+) -> Result<Outcome<WalletTotals>> {
     let EarnIn { amount, order_id, line_id, reason, .. } = input;
     if order_id.is_none()
         && (line_id.is_some() || matches!(input.available_at, Some(Availability::OnConfirm)))
     {
         return Err(Error::invalid("order_id", "is required with line_id, and with on_confirm"));
     }
-    let earn = Checkout::of(call, user, "points.earn", input, order_id.as_ref())
+    let earn = WalletWrite::of(call, user, "points.earn", input, order_id.as_ref())
         .giving(|input, _| input.amount.get());
     earn.by_rule(db, |Loaded { wallet, order, clock }| {
         let has_earned = order.earns.iter().any(|earn| earn.line_id == *line_id && earn.left() > 0);
@@ -145,8 +145,8 @@ pub async fn confirm(
     call: &Call,
     user: &UserId,
     input: &ConfirmIn,
-) -> Result<Outcome<PointsHeld>> {
-    let confirm = Checkout::of(call, user, "points.confirm", input, Some(&input.order_id));
+) -> Result<Outcome<WalletTotals>> {
+    let confirm = WalletWrite::of(call, user, "points.confirm", input, Some(&input.order_id));
     let outcome = confirm
         .by_rule(db, |loaded| {
             check_has_earned(loaded, &input.order_id, input.line_id.as_ref())?;
@@ -172,10 +172,10 @@ pub async fn claw_back(
     call: &Call,
     user: &UserId,
     input: &ClawbackIn,
-) -> Result<Outcome<PointsHeld>> {
+) -> Result<Outcome<WalletTotals>> {
     let ClawbackIn { order_id, line_id, amount, reason } = input;
     let clawback =
-        Checkout::of(call, user, "points.clawback", input, Some(order_id)).with_order_lots();
+        WalletWrite::of(call, user, "points.clawback", input, Some(order_id)).with_order_lots();
     let outcome = clawback
         .by_rule(db, |loaded| {
             check_has_earned(loaded, order_id, line_id.as_ref())?;
@@ -200,7 +200,7 @@ async fn was_all_taken_back(
     user: &UserId,
     order_id: &Reference,
     line_id: Option<&Reference>,
-    outcome: &Result<Outcome<PointsHeld>>,
+    outcome: &Result<Outcome<WalletTotals>>,
 ) -> Result<bool> {
     let was_taken =
         |row: &Pending| row.amount < 0 && (line_id.is_none() || row.line_id.as_ref() == line_id);

@@ -4,13 +4,14 @@ use chrono::{DateTime, TimeDelta, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::checkout::{Checkout, Spent, check_unpaid};
+use super::checkout::{Spent, check_unpaid};
 use super::load::Loaded;
 use super::set_aside::{Hold, past_holds};
-use super::{EntryDetails, PointsHeld, Refusal};
+use super::write::WalletWrite;
+use super::{EntryDetails, Refusal, WalletTotals};
 use crate::call::Outcome;
 use crate::values::{Amount, HoldMinutes, Reference, UserId};
-use crate::{Call, Db, Error, Result};
+use crate::{Call, Db, Error, Result, message};
 
 const USUAL_MINUTES: i64 = 30;
 
@@ -40,14 +41,14 @@ pub struct ReleaseIn {
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Held {
     #[serde(flatten)]
-    pub totals: PointsHeld,
+    pub totals: WalletTotals,
     /// When this hold runs out.
     pub expires_at: DateTime<Utc>,
 }
 
 /// A repeat is refused once its points have gone back, since the caller would then charge a card for nothing.
 pub async fn hold(db: &Db, call: &Call, user: &UserId, input: &HoldIn) -> Result<Outcome<Held>> {
-    let hold = Checkout::of(call, user, "points.hold", input, Some(&input.order_id));
+    let hold = WalletWrite::of(call, user, "points.hold", input, Some(&input.order_id));
     let outcome = hold.by_rule(db, |Loaded { wallet, order, clock }| {
         check_unpaid(wallet, order, &input.order_id)?;
         let expires_at =
@@ -83,7 +84,7 @@ pub async fn capture(
     user: &UserId,
     input: &CaptureIn,
 ) -> Result<Outcome<Spent>> {
-    let capture = Checkout::of(call, user, "points.capture", input, Some(&input.order_id));
+    let capture = WalletWrite::of(call, user, "points.capture", input, Some(&input.order_id));
     let outcome = capture.spend_by(db, |Loaded { wallet, order, .. }| {
         let refusal =
             if order.refundable() > 0 { Refusal::OrderAlreadySpent } else { Refusal::HoldEnded };
@@ -103,8 +104,8 @@ pub async fn release(
     call: &Call,
     user: &UserId,
     input: &ReleaseIn,
-) -> Result<Outcome<PointsHeld>> {
-    let release = Checkout::of(call, user, "points.release", input, Some(&input.order_id));
+) -> Result<Outcome<WalletTotals>> {
+    let release = WalletWrite::of(call, user, "points.release", input, Some(&input.order_id));
     let outcome = release.by_rule(db, |Loaded { wallet, .. }| {
         wallet.end_hold(wallet.hold_of(&input.order_id).ok_or(Refusal::HoldEnded)?, 0);
         Ok(wallet.totals())
@@ -134,7 +135,10 @@ async fn explained<T>(
 ) -> Result<T> {
     let has_ended = outcome.as_ref().is_err_and(|error| error.is(Refusal::HoldEnded));
     if has_ended && past_holds(db, user, order_id).await?.is_empty() {
-        return Err(Error::invalid("order_id", "this user has held no points for this order"));
+        return Err(Error::invalid(
+            "order_id",
+            message!("nothing_held", "this user has held no points for this order"),
+        ));
     }
     outcome
 }

@@ -8,13 +8,13 @@ use super::lot::Lot;
 use super::order::{Order, OrderEntry};
 use super::set_aside::{Hold, Pending};
 use super::{LedgerEntry, Partial, Wallet, Whole, entries, old_ledger};
-use crate::Result;
 use crate::db::{Rows, Session, Sql, column, sql};
 use crate::ids::{LotId, UserKey};
 use crate::settings::Clock;
 use crate::time::Time;
 use crate::user::{PointsColumns, User};
 use crate::values::{Reference, UserId};
+use crate::{Db, Result};
 
 /// Rows travel in pages, so that a huge wallet is never in memory twice over.
 pub(super) const PAGE_ROWS: usize = 20_000;
@@ -56,6 +56,17 @@ pub(super) async fn whole(
     bring_up_to_date(session, &clock, std::slice::from_mut(&mut wallet), order_id).await?;
     entries.extend(wallet.new_entries_of(order_id).map(OrderEntry::from));
     Ok(Some(Loaded { wallet, order: Order::of(entries), clock }))
+}
+
+/// For a read, which takes no lock and stores nothing.
+pub(super) async fn snapshot(
+    db: &Db,
+    user: &UserId,
+    order_id: Option<&Reference>,
+) -> Result<Option<Loaded>> {
+    let mut snapshot = db.begin_snapshot();
+    let rows = snapshot.query(read(user, order_id)).await?;
+    whole(&mut snapshot, rows, order_id).await
 }
 
 /// An order's entries under the users who were merged into this one, with the lots that they have become.

@@ -21,12 +21,13 @@ pub(crate) mod store;
 pub mod sweep;
 pub mod trace;
 mod wallet;
+mod write;
 
 pub(crate) use self::entry::{EntryDetails, SELECT_ENTRIES, entries};
 pub use self::entry::{EntryKind, LedgerEntry, Move, OwnEntry};
 pub use self::order::Usage;
 pub use self::source::PointsSource;
-pub use self::wallet::PointsHeld;
+pub use self::wallet::WalletTotals;
 pub(crate) use self::wallet::{Partial, Wallet, Whole};
 use crate::error::Refuses;
 

@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 use super::load::{self, Loaded};
 use super::lot::Lot;
 use super::set_aside::{Hold, Pending};
-use super::{LedgerEntry, PointsHeld, entries};
+use super::{LedgerEntry, WalletTotals, entries};
 use crate::db::sql;
 use crate::ids::LotId;
 use crate::page::{Page, Paging};
@@ -46,7 +46,7 @@ pub async fn balance(db: &Db, user: &UserId) -> Result<Balance> {
     if rows.0.first().is_none_or(|row| !row.get::<_, bool>("needs_replay")) {
         return Ok(rows.optional()?.unwrap_or_default());
     }
-    let (lots, PointsHeld { balance, held, pending, debt }) = spendable_lots(db, user).await?;
+    let (lots, WalletTotals { balance, held, pending, debt }) = spendable_lots(db, user).await?;
     let next_expiry = lots.first().and_then(|lot| lot.expires_at);
     let expiring = lots.iter().filter(|lot| next_expiry.is_some() && lot.expires_at == next_expiry);
     let next_expiry_amount = expiring.map(|lot| lot.remaining).sum();
@@ -75,10 +75,8 @@ pub async fn lots(db: &Db, user: &UserId, paging: &Paging) -> Result<Page<LiveLo
 
 /// The lots in spending order, and the totals. Old rows count as the lots that they will become, though
 /// a read neither locks the wallet nor stores anything.
-async fn spendable_lots(db: &Db, user: &UserId) -> Result<(Vec<Lot>, PointsHeld)> {
-    let mut snapshot = db.begin_snapshot();
-    let rows = snapshot.query(load::read(user, None)).await?;
-    let Some(Loaded { mut wallet, .. }) = load::whole(&mut snapshot, rows, None).await? else {
+async fn spendable_lots(db: &Db, user: &UserId) -> Result<(Vec<Lot>, WalletTotals)> {
+    let Some(Loaded { mut wallet, .. }) = load::snapshot(db, user, None).await? else {
         return Ok(Default::default());
     };
     let totals = wallet.totals();
@@ -111,10 +109,8 @@ pub struct SetAside {
 }
 
 pub async fn set_aside(db: &Db, user: &UserId) -> Result<SetAside> {
-    let mut snapshot = db.begin_snapshot();
-    let rows = snapshot.query(load::read(user, None)).await?;
-    let wallet = load::whole(&mut snapshot, rows, None).await?.map(|loaded| loaded.wallet);
-    Ok(wallet.map_or_else(SetAside::default, |wallet| SetAside {
+    let wallet = load::snapshot(db, user, None).await?.map(|loaded| loaded.wallet);
+    Ok(wallet.map_or_default(|wallet| SetAside {
         holds: wallet.holds.iter().filter(|hold| hold.is_open()).cloned().collect(),
         pending: wallet.pending_earns().map(|(_, earn)| earn).collect(),
     }))

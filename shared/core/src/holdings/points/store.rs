@@ -56,7 +56,7 @@ fn add_contents<L>(changes: &mut Changes, wallets: &[Wallet<L>], clock: &Clock) 
     let ended = Vec::from_iter(stored.into_iter().filter(|row| !row.is_open()));
     changes.write((!new.is_empty()).then(|| insert_pending(&new, clock)));
     changes.write((!ended.is_empty()).then(|| end_pending(&ended)));
-    events::of(wallets, clock).into_iter().for_each(|events| changes.announce(events));
+    events::of(wallets, clock).into_iter().for_each(|events| changes.add_events(events));
 }
 
 struct NewEntry<'a> {

@@ -1,8 +1,12 @@
 //! The rules of points. A wallet is loaded, changed here, and then stored.
+//!
+//! This file keeps the lots and the entries. Each longer rule has a file of its own in `wallet/`.
 
+mod clawback;
 mod holds;
-mod leaving;
+mod merge_and_erase;
 mod pending;
+mod refund;
 
 use std::collections::BTreeSet;
 use std::marker::PhantomData;
@@ -13,12 +17,10 @@ use utoipa::ToSchema;
 
 use super::entry::Entry;
 use super::lot::Lot;
-use super::order::{Earn, Order};
 use super::set_aside::{Hold, Pending};
 use super::{EntryDetails, EntryKind, LedgerEntry, Move, PointsSource, Refusal, Usage};
 use crate::ids::{LotId, UserKey};
 use crate::limits;
-use crate::settings::Settings;
 use crate::time::Time;
 use crate::user::User;
 use crate::values::Reference;
@@ -44,7 +46,7 @@ pub(crate) struct Wallet<L> {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[schema(as = Totals)]
-pub struct PointsHeld {
+pub struct WalletTotals {
     /// What can be spent now.
     pub balance: i64,
     pub debt: i64,
@@ -62,12 +64,6 @@ pub(crate) struct Whole;
 /// Only the lots that the work needs are loaded.
 pub(crate) struct Partial;
 
-pub(crate) struct Refunded {
-    pub refunded: i64,
-    pub expired: i64,
-    pub revoked: i64,
-}
-
 impl Wallet<Partial> {
     /// With no lot loaded yet.
     pub(super) fn partial(user: User, now: Time, balance: i64) -> Self {
@@ -80,8 +76,8 @@ impl Wallet<Whole> {
         Self::new(user, now, live_lots)
     }
 
-    pub fn totals(&self) -> PointsHeld {
-        PointsHeld {
+    pub fn totals(&self) -> WalletTotals {
+        WalletTotals {
             balance: self.balance(),
             debt: self.user.debt,
             held: self.holds.iter().filter(|hold| hold.is_open()).map(|hold| hold.amount).sum(),
@@ -148,113 +144,6 @@ impl Wallet<Whole> {
         Ok(usages)
     }
 
-    /// Walks the order's usages backwards into the lots that they came from. A part whose lot has
-    /// since expired or been revoked comes back, repays any debt, and leaves again.
-    pub fn refund(
-        &mut self,
-        order: &Order,
-        amount: Option<i64>,
-        details: EntryDetails,
-        settings: &Settings,
-    ) -> Result<Refunded, Refusal> {
-        let left = order.refundable();
-        let refunded = amount.unwrap_or(left);
-        if left == 0 || refunded > left {
-            return Err(Refusal::RefundExceedsSpend { left });
-        }
-        let (mut owed, mut credits) = (refunded, Vec::new());
-        for usage in order.usages.iter().rev() {
-            let part = owed.min(usage.amount - usage.refunded);
-            if part > 0 {
-                // An order from before the migration has no lot to go back to.
-                let lot = usage.lot_id.unwrap_or_else(|| {
-                    self.open_lot(Lot::converted(part, order.placed_at, settings))
-                });
-                credits.push(self.credit(lot, part));
-                owed -= part;
-            }
-        }
-        self.book(EntryKind::Refund, credits.clone(), details.clone());
-        let (expired, revoked) = self.remove_what_cannot_stay(&credits, details);
-        Ok(Refunded { refunded, expired, revoked })
-    }
-
-    /// Takes out again what these credits put into lots that have expired or been revoked, and returns how
-    /// much that was of each.
-    fn remove_what_cannot_stay(&mut self, credits: &[Move], details: EntryDetails) -> (i64, i64) {
-        let (mut expiries, mut revoked) = (Vec::new(), 0);
-        for credit in credits.iter().filter(|credit| credit.amount > credit.repaid) {
-            let kept = credit.amount - credit.repaid;
-            if self.lot(credit.lot).revoked {
-                // With no order and no reason, it counts against the lot's source alone.
-                let takeback = vec![self.take(credit.lot, kept)];
-                revoked -= self.book(
-                    EntryKind::Clawback,
-                    takeback,
-                    EntryDetails { actor: details.actor.clone(), ..EntryDetails::default() },
-                );
-            } else if self.lot(credit.lot).has_expired(self.now) {
-                expiries.push(self.lapse(credit.lot, kept));
-            }
-        }
-        (-self.book(EntryKind::Expired, expiries, details), revoked)
-    }
-
-    /// Takes back what an order earned, or one line of it: pending points first, and the latest line first.
-    pub fn claw_back(
-        &mut self,
-        order: &Order,
-        amount: Option<i64>,
-        details: EntryDetails,
-    ) -> Result<(), Refusal> {
-        let (order_id, line_id) = (details.order_id.as_ref(), details.line_id.as_ref());
-        let earned: i64 = order.earns_of(line_id).map(Earn::left).sum();
-        let left =
-            earned + self.pending_of(order_id, line_id).map(|(_, earn)| earn.amount).sum::<i64>();
-        let asked = amount.unwrap_or(left);
-        if left == 0 || asked > left {
-            return Err(Refusal::ClawbackExceedsEarn { left });
-        }
-        self.expire();
-        let mut owed = asked - self.take_pending(asked, &details);
-        for earn in order.earns_of(line_id).rev() {
-            let part = owed.min(earn.left());
-            if part > 0 {
-                self.claw_back_line(
-                    earn,
-                    part,
-                    EntryDetails { line_id: earn.line_id.clone(), ..details.clone() },
-                );
-                owed -= part;
-            }
-        }
-        Ok(())
-    }
-
-    /// First from what is left of its lot. Points of that lot that have expired count as returned. The rest
-    /// comes from other lots, and what is still missing is debt.
-    fn claw_back_line(&mut self, earn: &Earn, asked: i64, details: EntryDetails) {
-        let (mut owed, mut waived, mut moves) = (asked, 0, Vec::new());
-        if let Some(lot) = earn.lot_among(&self.lots) {
-            let own = owed.min(self.lot(lot).remaining);
-            moves.extend((own > 0).then(|| self.take(lot, own)));
-            waived = (owed - own).min(self.lot(lot).expired - earn.waived).max(0);
-            owed -= own + waived;
-        }
-        let others = self.take_in_spending_order(owed, self.now);
-        self.user.debt += owed + total(&others);
-        moves.extend(others);
-        let (kind, waived_part) = (EntryKind::Clawback, Some(waived).filter(|&waived| waived > 0));
-        self.entries.push(Entry {
-            at: self.now,
-            kind,
-            amount: waived - asked,
-            waived: waived_part,
-            moves,
-            details,
-        });
-    }
-
     /// The order's entries that are not stored yet. Loading books them, when a hold has run out or pending points have
     /// become spendable.
     pub(super) fn new_entries_of<'a>(
@@ -279,8 +168,15 @@ impl Wallet<Whole> {
         }
         let kind = if adjustment.amount > 0 { EntryKind::Clawback } else { EntryKind::Refund };
         let amount = total(&moves);
-        self.entries.push(Entry { at: self.now, kind, amount, waived: None, moves, details });
+        self.push_entry(kind, amount, moves, details);
         amount
+    }
+
+    /// Whatever the lots do not cover becomes debt.
+    fn take_or_owe(&mut self, amount: i64) -> Vec<Move> {
+        let moves = self.take_in_spending_order(amount, self.now);
+        self.user.debt += amount + total(&moves);
+        moves
     }
 
     fn take_or_refuse(&mut self, amount: i64) -> Result<Vec<Move>, Refusal> {
@@ -424,9 +320,19 @@ impl<L> Wallet<L> {
     fn book(&mut self, kind: EntryKind, moves: Vec<Move>, details: EntryDetails) -> i64 {
         let amount = total(&moves);
         if !moves.is_empty() {
-            self.entries.push(Entry { at: self.now, kind, amount, waived: None, moves, details });
+            self.push_entry(kind, amount, moves, details);
         }
         amount
+    }
+
+    fn push_entry(
+        &mut self,
+        kind: EntryKind,
+        amount: i64,
+        moves: Vec<Move>,
+        details: EntryDetails,
+    ) -> &mut Entry {
+        self.entries.push_mut(Entry { at: self.now, kind, amount, waived: None, moves, details })
     }
 
     pub(super) fn position(&self, number: i32) -> Result<usize, usize> {

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use utoipa::ToSchema;
 
 use super::{Deferral, DeferralStatus, ProviderFacts, Refusal, Report, Subscriber, store};
-use crate::access::log::Cause;
+use crate::access::log::CancelCause;
 use crate::access::{AccessStatus, AsOf, Biller, PaidUntil, after_giving_back};
 use crate::call::Outcome;
 use crate::daily_limits::{self, Worth};
@@ -123,7 +123,7 @@ pub async fn cancel(db: &Db, call: &Call, id: DeferralId) -> Result<Outcome<Defe
     settle(db, call, id, "deferral.cancel", |subscriber, position| {
         match subscriber.deferrals[position].status {
             DeferralStatus::Pending => {
-                subscriber.cancel(position, Cause::Withdrawn, None);
+                subscriber.cancel(position, CancelCause::Withdrawn, None);
                 Ok(())
             }
             DeferralStatus::Confirmed => Err(Refusal::DeferralConfirmed),
@@ -171,7 +171,7 @@ pub(crate) async fn defer_if_ready(jobs: &Jobs, user: &UserId) {
 /// After a connector's deferral has been committed.
 pub(crate) async fn wake_the_courier(jobs: &Jobs) {
     if let Err(error) =
-        jobs.dispatch.send(Worker::ExpirySweep, &[Hint::Errands], Duration::ZERO).await
+        jobs.dispatch.send(Worker::ExpirySweep, &[Hint::SendDeferrals], Duration::ZERO).await
     {
         tracing::warn!(%error, "a deferral is left to the daily run");
     }

@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 
 use super::subscriber::SubscriptionRecord;
 use super::{Refusal, Subscriber};
-use crate::access::log::{Cause, SubscriptionChange, SubscriptionEvent};
+use crate::access::log::{CancelCause, SubscriptionChange, SubscriptionEvent};
 use crate::access::{Biller, Connector, Wait};
 use crate::free_time::micros;
 use crate::ids::{DeferralId, UserKey};
@@ -38,7 +38,7 @@ pub(crate) struct DeferralRecord {
     pub starts_at: Time,
     pub ends_at: Time,
     pub status: DeferralStatus,
-    pub cause: Option<Cause>,
+    pub cause: Option<CancelCause>,
     pub detail: Option<String>,
     pub created_at: Time,
     pub confirmed_at: Option<Time>,
@@ -196,7 +196,7 @@ impl Subscriber {
         });
         if still_holds && !is_taken {
             if let Some(pending) = self.pending(id) {
-                self.cancel(pending, Cause::Changed, None);
+                self.cancel(pending, CancelCause::Changed, None);
             }
             self.account.user.access.defer(from, to, self.clock.now);
             self.confirm(position);
@@ -204,7 +204,7 @@ impl Subscriber {
     }
 
     /// Its time goes back to the queue, but for what has run meanwhile with nothing else to cover the user.
-    pub fn cancel(&mut self, position: usize, cause: Cause, detail: Option<String>) {
+    pub fn cancel(&mut self, position: usize, cause: CancelCause, detail: Option<String>) {
         let deferral = &mut self.deferrals[position];
         (deferral.status, deferral.cause, deferral.detail) =
             (DeferralStatus::Cancelled, Some(cause), detail);
@@ -227,7 +227,7 @@ impl Subscriber {
     }
 
     /// What the deferral has not delivered by then goes back to the queue.
-    pub(super) fn end_early(&mut self, position: usize, at: Time, cause: Cause) {
+    pub(super) fn end_early(&mut self, position: usize, at: Time, cause: CancelCause) {
         let deferral = &mut self.deferrals[position];
         if at <= deferral.starts_at || deferral.status == DeferralStatus::Pending {
             self.cancel(position, cause, None);

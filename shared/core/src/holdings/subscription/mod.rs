@@ -3,10 +3,11 @@
 //! The rules are in `report.rs` and `deferral.rs`, and work on a [`Subscriber`].
 
 mod calls;
+mod charge_counts;
 mod deferral;
+mod due;
 mod import;
-pub(crate) mod leaving;
-mod outlook;
+pub(crate) mod merge_and_erase;
 mod reads;
 mod report;
 pub(crate) mod store;
@@ -14,11 +15,12 @@ mod subscriber;
 
 pub use self::calls::{BilledBy, DeferralIn, SubscriptionIn, cancel, confirm, defer, put};
 pub(crate) use self::calls::{defer_if_ready, wake_the_courier};
+pub use self::charge_counts::{ChargeCounts, Waiting};
 pub(crate) use self::deferral::DeferralRecord;
 pub use self::deferral::DeferralStatus;
+pub use self::due::{Due, DueQuery, due};
 pub use self::import::{SubscriptionRow, import};
-pub use self::outlook::{ChargeOutlook, Waiting};
-pub use self::reads::{Deferral, Due, DueQuery, Subscription, due, of_user};
+pub use self::reads::{Deferral, Subscription, of_user};
 pub(crate) use self::report::{ProviderFacts, Report};
 pub(crate) use self::subscriber::Subscriber;
 use crate::error::Refuses;

@@ -6,7 +6,7 @@ use chrono::TimeDelta;
 
 use super::subscriber::SubscriptionRecord;
 use super::{DeferralRecord, DeferralStatus, Refusal, Subscriber};
-use crate::access::log::{Cause, SubscriptionChange, SubscriptionEvent};
+use crate::access::log::{CancelCause, SubscriptionChange, SubscriptionEvent};
 use crate::access::{AsOf, Biller};
 use crate::limits;
 use crate::time::{FOREVER, Time};
@@ -218,7 +218,7 @@ impl Subscriber {
             } else if is_a_charge(deferral)
                 || paid_until > deferral.starts_at && !deferral.ends_about(paid_until)
             {
-                self.cancel(pending, Cause::Charged, None);
+                self.cancel(pending, CancelCause::Charged, None);
             }
         }
         for position in 0..self.deferrals.len() {
@@ -243,11 +243,11 @@ impl Subscriber {
                     .charged_at
                     .is_some_and(|at| at + EARLY_RENEWAL * 2 < deferral.ends_at)
             {
-                self.end_early(position, now, Cause::Charged);
+                self.end_early(position, now, CancelCause::Charged);
             } else if self.is_abandoned(deferral, subscription)
                 && !self.is_reported_elsewhere(deferral)
             {
-                self.end_early(position, paid_until.max(now), Cause::Ended);
+                self.end_early(position, paid_until.max(now), CancelCause::Ended);
             }
         }
     }

@@ -155,11 +155,13 @@ pub(super) fn add(changes: &mut Changes, subscribers: &[Subscriber]) {
     );
     changes.write(log::store(&events));
     if let Some(Subscriber { clock, .. }) = subscribers.first() {
-        changes.announce(event::record(
+        changes.add_events(event::record(
             clock,
             subscribers.iter().filter_map(Subscriber::access_changed),
         ));
-        changes
-            .announce(event::record(clock, subscribers.iter().flat_map(Subscriber::charges_moved)));
+        changes.add_events(event::record(
+            clock,
+            subscribers.iter().flat_map(Subscriber::charges_moved),
+        ));
     }
 }

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::{DeferralRecord, DeferralStatus};
 use crate::access::events::{AccessChanged, ChargeMoved};
-use crate::access::log::{Cause, SubscriptionChange, SubscriptionEvent};
+use crate::access::log::{CancelCause, SubscriptionChange, SubscriptionEvent};
 use crate::access::{Account, Biller, Wait};
 use crate::free_time::{Access, LEAD, Renewal};
 use crate::ids::UserKey;
@@ -133,7 +133,10 @@ impl Subscriber {
             _ if any(&|deferral| deferral.status == DeferralStatus::Pending) => Wait::BeingMoved,
             _ if self.deferrals.iter().any(outlasts_it) => Wait::CoveredForLonger,
             _ if !subscription.is_deferrable => Wait::NotEligible,
-            _ if any(&|past| past.cause == Some(Cause::Refused) && past.starts_at == charge_at) => {
+            _ if any(&|past| {
+                past.cause == Some(CancelCause::Refused) && past.starts_at == charge_at
+            }) =>
+            {
                 Wait::WasRefused
             }
             Biller::AppStore if extensions.count() >= APP_STORE_EXTENSIONS_A_YEAR => {
@@ -206,7 +209,7 @@ impl Subscriber {
         };
         self.log(change, id, SubscriptionEvent::default());
         if let Some(pending) = self.pending(id) {
-            self.cancel(pending, Cause::Ended, None);
+            self.cancel(pending, CancelCause::Ended, None);
         }
         self.summarize();
     }

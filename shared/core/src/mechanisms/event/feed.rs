@@ -62,19 +62,19 @@ pub struct EventPage {
 }
 
 #[derive(Clone, Copy, FromRow)]
-pub(crate) struct Extent {
+pub(crate) struct FeedBounds {
     pub last_number: i64,
     pub pruned_through: i64,
 }
 
-impl Extent {
+impl FeedBounds {
     pub fn read() -> Sql {
         sql!("SELECT * FROM perks.feed WHERE only_row")
     }
 }
 
 /// Some events with their numbers, and the number up to which there are no others of their types.
-pub(crate) struct Stretch {
+pub(crate) struct EventBatch {
     pub events: Vec<(i64, Event)>,
     pub through: i64,
 }
@@ -100,7 +100,7 @@ pub async fn read(db: &Db, filter: &Filter, paging: &Paging) -> Result<EventPage
             message!("cursor_ahead", "is past the end of the feed, as it can be after a restore"),
         ));
     }
-    let Stretch { events, through } =
+    let EventBatch { events, through } =
         stretch(db, types, after, extent.last_number, paging.fetch() - 1).await?;
     let resume_cursor = page::cursor(&through);
     Ok(EventPage {
@@ -122,9 +122,9 @@ fn parse_type(name: &str) -> Result<String> {
 
 /// Moves a batch of committed events from the outbox to the feed, which gives them their numbers. Returns the feed's
 /// extent, and whether the batch took everything that was waiting.
-pub(crate) async fn number_some(db: &Db) -> Result<(Extent, bool)> {
+pub(crate) async fn number_some(db: &Db) -> Result<(FeedBounds, bool)> {
     let is_empty = || sql!("SELECT min(id) IS NULL FROM perks.outbox");
-    let [was_empty, extent] = db.session().pipeline([is_empty(), Extent::read()]).await?;
+    let [was_empty, extent] = db.session().pipeline([is_empty(), FeedBounds::read()]).await?;
     if was_empty.value()? {
         return Ok((extent.one()?, true));
     }
@@ -135,7 +135,7 @@ pub(crate) async fn number_some(db: &Db) -> Result<(Extent, bool)> {
     Ok((numbered.one()?, numbered.value()?))
 }
 
-pub(crate) async fn number_all(db: &Db) -> Result<Extent> {
+pub(crate) async fn number_all(db: &Db) -> Result<FeedBounds> {
     loop {
         if let (extent, true) = number_some(db).await? {
             return Ok(extent);
@@ -161,14 +161,17 @@ pub(crate) async fn stretch(
     after: i64,
     until: i64,
     most: i64,
-) -> Result<Stretch> {
+) -> Result<EventBatch> {
     let until = until.min(after.saturating_add(EVENTS_SEARCHED));
     let mut session = db.session();
     // The extent is read after the rows, so that a prune which removed some of them is always noticed.
     let [rows, extent] = session
-        .pipeline([sql!(include_str!("stretch.sql"), after, until, types, most), Extent::read()])
+        .pipeline([
+            sql!(include_str!("stretch.sql"), after, until, types, most),
+            FeedBounds::read(),
+        ])
         .await?;
-    if after < extent.one::<Extent>()?.pruned_through {
+    if after < extent.one::<FeedBounds>()?.pruned_through {
         return Err(EXPIRED.into());
     }
     let (rows, mut found) = (rows.all::<Row>()?, Vec::new());
@@ -204,7 +207,7 @@ pub(crate) async fn stretch(
             Event { id: number.to_string(), r#type: row.kind.clone(), user_id, at: row.at, data },
         ))
     };
-    Ok(Stretch { events: found.into_iter().map(event).collect::<Result<_>>()?, through })
+    Ok(EventBatch { events: found.into_iter().map(event).collect::<Result<_>>()?, through })
 }
 
 /// The cursor from which every event at or after this time follows. Times are not quite in the order

@@ -82,7 +82,7 @@ pub(crate) fn record_sharing<D: EventData>(
 ) -> Option<Sql> {
     let events = Vec::from_iter(events);
     (!events.is_empty()).then(|| Sql {
-        is_news: clock.settings.has_endpoints,
+        wakes_relay: clock.settings.has_endpoints,
         ..sql!(
             "INSERT INTO perks.outbox (at, type, count, shared, items) VALUES ($1, $2, $3, nullif($4, 'null'), $5) RETURNING true",
             clock.now,

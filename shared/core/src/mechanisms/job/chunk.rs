@@ -74,7 +74,7 @@ impl Jobs {
             let (job, left) = match self.settle_available(id, number).await {
                 Ok(Some(outcome)) => outcome,
                 Ok(None) => return Ok(()),
-                Err(error) if error.is_passing() => return Err(error),
+                Err(error) if error.is_transient() => return Err(error),
                 Err(error) => return self.pause_for(id, &error).await,
             };
             if left == 0 {

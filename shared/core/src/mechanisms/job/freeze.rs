@@ -13,7 +13,7 @@ use crate::{Error, Result, limits};
 
 const LATE_AFTER: TimeDelta = TimeDelta::minutes(2);
 /// Just inside a function's longest life. A query that takes longer would be run again for ever.
-const TIME_LIMIT: std::time::Duration = std::time::Duration::from_secs(14 * 60);
+const TIME_LIMIT: std::time::Duration = std::time::Duration::from_mins(14);
 
 /// Cuts keys, in order, into chunks of bounded weight. A user who outweighs a chunk gets their own.
 #[derive(Default)]
@@ -53,7 +53,7 @@ impl Jobs {
             .await
             .unwrap_or_else(|_| too_slow())
         {
-            Err(error) if !error.is_passing() => self.pause_for(job.id, &error).await,
+            Err(error) if !error.is_transient() => self.pause_for(job.id, &error).await,
             outcome => outcome,
         }
     }

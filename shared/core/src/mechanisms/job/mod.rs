@@ -8,12 +8,12 @@ mod advance;
 mod chunk;
 pub(crate) mod control;
 mod freeze;
-mod herald;
 mod kind;
 mod report;
 mod scheduling;
 mod timer;
 mod timing;
+mod waker;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -50,7 +50,7 @@ pub enum Hint {
     /// Defer the charges that are near, without waiting for the daily run.
     NearCharges,
     /// Hand the courier the calls that are owed.
-    Errands,
+    SendDeferrals,
     /// Deliver whatever the endpoints are owed.
     NewEvents,
     /// The same, once this hint has been passed on for so much longer. A queue's own delay is short.
@@ -159,7 +159,7 @@ impl Job {
 
 impl Jobs {
     pub(crate) fn with_registry(db: Db, dispatch: Arc<dyn Dispatch>, registry: Registry) -> Self {
-        let db = db.with_herald(herald::EventHerald::new(dispatch.clone()));
+        let db = db.with_waker(waker::QueueWaker::new(dispatch.clone()));
         Self { db, dispatch, registry: Arc::new(registry) }
     }
 

@@ -4,7 +4,6 @@
 use postgres_types::Json;
 
 use super::{Wallet, Whole};
-use crate::points::entry::Entry;
 use crate::points::set_aside::Hold;
 use crate::points::{EntryDetails, EntryKind, Move, Refusal, Usage};
 use crate::time::Time;
@@ -86,15 +85,7 @@ impl Wallet<Whole> {
             ..*credit
         }));
         if !moves.is_empty() {
-            let (kind, details) = (EntryKind::Clawback, details.clone());
-            self.entries.push(Entry {
-                at: self.now,
-                kind,
-                amount: 0,
-                waived: None,
-                moves,
-                details,
-            });
+            self.push_entry(EntryKind::Clawback, 0, moves, details.clone());
         }
         self.remove_what_cannot_stay(&credits, details);
     }

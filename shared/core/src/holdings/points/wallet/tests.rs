@@ -1,6 +1,7 @@
 use chrono::TimeDelta;
 
 use super::*;
+use crate::points::order::{Earn, Order};
 use crate::settings::Clock;
 
 fn day(number: i64) -> Time {

@@ -3,7 +3,7 @@
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use perks_core::connector::errand::Answer;
+use perks_core::connector::messages::Answer;
 use perks_core::error::with_causes;
 use perks_core::words;
 use reqwest::{Method, RequestBuilder, Response, StatusCode};
@@ -17,12 +17,12 @@ use crate::{Provider, retry_after};
 const SHORT_WAIT: Duration = Duration::from_secs(5);
 /// For a provider that does not say how long, as Stripe does not.
 const USUAL_WAIT: Duration = Duration::from_secs(2);
-const LONGEST_WAIT: Duration = Duration::from_secs(6 * 3_600);
+const LONGEST_WAIT: Duration = Duration::from_hours(6);
 const TRIES: usize = 3;
 /// No timer is finer than this.
 const TIMER_GRAIN: Duration = Duration::from_millis(1);
 
-pub(crate) struct Line<'a> {
+pub(crate) struct PacedClient<'a> {
     http: &'a reqwest::Client,
     provider: &'a Provider,
     key: &'a str,
@@ -30,7 +30,7 @@ pub(crate) struct Line<'a> {
     free_at: Mutex<Instant>,
 }
 
-impl<'a> Line<'a> {
+impl<'a> PacedClient<'a> {
     pub fn new(http: &'a reqwest::Client, provider: &'a Provider, key: &'a str) -> Self {
         Self { http, provider, key: key.trim(), free_at: Mutex::new(Instant::now()) }
     }

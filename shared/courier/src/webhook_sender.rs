@@ -17,12 +17,12 @@ const CALL_TIME: Duration = Duration::from_secs(15);
 const IDLE_TIME: Duration = Duration::from_secs(4);
 const USER_AGENT: &str = concat!("Perks/", env!("CARGO_PKG_VERSION"));
 
-pub struct Poster {
+pub struct WebhookSender {
     http: reqwest::Client,
     is_local: bool,
 }
 
-impl Poster {
+impl WebhookSender {
     /// `is_local` allows plain HTTP and private addresses.
     pub fn new(is_local: bool) -> Result<Self> {
         // A proxy would choose the address itself.

@@ -10,19 +10,19 @@ use std::time::{Duration, SystemTime};
 use async_trait::async_trait;
 
 use super::{Dispatch, Hint, Worker};
-use crate::db::Herald;
+use crate::db::RelayWaker;
 
 /// A write may hold locks while it waits for the queue.
 const PATIENCE: Duration = Duration::from_secs(2);
 
-pub(super) struct EventHerald {
+pub(super) struct QueueWaker {
     dispatch: Arc<dyn Dispatch>,
     /// By the wall clock, which runs on while a function is frozen.
     last_sent_at: Mutex<SystemTime>,
     is_failing: AtomicBool,
 }
 
-impl EventHerald {
+impl QueueWaker {
     pub fn new(dispatch: Arc<dyn Dispatch>) -> Self {
         Self {
             dispatch,
@@ -44,8 +44,8 @@ impl EventHerald {
 }
 
 #[async_trait]
-impl Herald for EventHerald {
-    async fn announce(&self) {
+impl RelayWaker for QueueWaker {
+    async fn wake(&self) {
         let delay = self.dispatch.event_delay();
         if !self.take_turn(delay) {
             return;

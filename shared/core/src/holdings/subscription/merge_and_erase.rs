@@ -14,7 +14,7 @@ async fn check_no_deferral_is_open(tx: &mut Session, user: UserKey) -> Result<()
         "SELECT FROM perks.deferrals WHERE user_key = $1 AND (status = 'pending' OR next_try_at IS NOT NULL)",
         user
     );
-    if tx.query(open).await?.is_empty() { Ok(()) } else { Err(Refusal::DeferralPending.into()) }
+    tx.query(open).await?.is_empty().ok_or(Refusal::DeferralPending.into())
 }
 
 /// Somebody who is still being charged must not lose their access.

@@ -1,4 +1,4 @@
-//! What the courier is asked, and what it answers. It has no database, so an errand says everything.
+//! What the courier is asked, and what it answers. It has no database, so a request says everything.
 
 use postgres_from_row::FromRow;
 use serde::{Deserialize, Serialize};
@@ -8,22 +8,22 @@ use crate::ids::DeferralId;
 use crate::time::Time;
 use crate::values::{Reference, UserId};
 
-/// The errands for one provider that the courier has in hand.
+/// The deferrals for one provider that the courier has in hand.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Round {
     pub connector: Connector,
     pub round: i64,
-    /// In real time, even under a test clock. The courier starts no errand after this, because Perks may by then have
+    /// In real time, even under a test clock. The courier starts no request after this, because Perks may by then have
     /// sent the same deferrals in a new round.
     pub expires_at: Time,
-    pub errands: Vec<(DeferralId, Errand)>,
+    pub deferrals: Vec<(DeferralId, DeferralRequest)>,
 }
 
 impl Round {
     /// The report on a round that could not be begun.
     pub fn undone(&self, why: &str) -> RoundReport {
         let answers =
-            self.errands.iter().map(|&(id, _)| (id, Answer::Unknown(why.into()))).collect();
+            self.deferrals.iter().map(|&(id, _)| (id, Answer::Unknown(why.into()))).collect();
         RoundReport {
             connector: self.connector,
             round: self.round,
@@ -35,7 +35,7 @@ impl Round {
 
 /// Move one charge.
 #[derive(Clone, Debug, FromRow, Serialize, Deserialize)]
-pub struct Errand {
+pub struct DeferralRequest {
     /// RevenueCat's app user id.
     pub customer_id: UserId,
     pub subscription_id: Reference,
@@ -69,10 +69,10 @@ pub struct RoundReport {
 #[serde(rename_all = "snake_case")]
 pub enum Answer {
     Moved,
-    /// No earlier call worked, and this errand was not to make one.
+    /// No earlier call worked, and this request was not to make one.
     NotMoved,
     Refused(String),
-    /// The subscription is not as the errand expected. It may say when its period really ends.
+    /// The subscription is not as the request expected. It may say when its period really ends.
     Changed(Option<Time>),
     /// The charge may or may not have moved.
     Unknown(String),

@@ -8,7 +8,7 @@ use crate::free_time::{Charge, Wait};
 use crate::settings::Settings;
 
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
-pub struct ChargeOutlook {
+pub struct ChargeCounts {
     /// Subscribers whose next charge the free time would move.
     pub charges_to_move: i64,
     /// Subscribers whose free time would have to wait.
@@ -23,7 +23,7 @@ pub struct Waiting {
     pub users: i64,
 }
 
-impl ChargeOutlook {
+impl ChargeCounts {
     /// Of users who are counted by their kind of charge. Those with no charge are left out.
     pub(crate) fn of(counts: impl Iterator<Item = (Charge, i64)>, settings: &Settings) -> Self {
         let renewing = counts.filter(|(charge, _)| charge.charged_by.is_some());

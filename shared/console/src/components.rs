@@ -65,7 +65,7 @@ impl Visit {
     }
 
     /// Says that a job has paused or has failed for some users, with a button that gets it going.
-    pub fn if_held(&self, job: &Report, notice: Text) -> Markup {
+    pub fn stalled_job_notice(&self, job: &Report, notice: Text) -> Markup {
         html! {
             @if job.paused || job.failed > 0 {
                 div.notice.warn {
@@ -140,7 +140,7 @@ impl Visit {
     }
 
     /// Content that takes longer as the data grows, and so is fetched after the page has shown.
-    pub fn later(&self, href: &str) -> Markup {
+    pub fn lazy_load(&self, href: &str) -> Markup {
         html! { div data-load=(href) { p.quiet { (self.t(text::LOADING)) } } }
     }
 }

@@ -5,7 +5,7 @@ use chrono_tz::Tz;
 use itertools::Itertools;
 use perks_core::erasure::Forfeited;
 use perks_core::merge::Merged;
-use perks_core::points::PointsHeld;
+use perks_core::points::WalletTotals;
 use perks_core::words::{self, number};
 use reqwest::Method;
 use serde_json::json;
@@ -76,7 +76,7 @@ impl Leaving<'_> {
     }
 }
 
-fn holdings(points: PointsHeld, free_seconds: i64) -> [(&'static str, String); 5] {
+fn holdings(points: WalletTotals, free_seconds: i64) -> [(&'static str, String); 5] {
     [
         ("Points", number(points.balance)),
         ("Held", number(points.held)),

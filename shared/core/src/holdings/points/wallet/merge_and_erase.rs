@@ -3,10 +3,9 @@
 use itertools::Itertools;
 use postgres_types::Json;
 
-use super::{PointsHeld, Wallet, Whole, total};
+use super::{Wallet, WalletTotals, Whole};
 use crate::db::column;
 use crate::ids::LotId;
-use crate::points::entry::Entry;
 use crate::points::lot::Lot;
 use crate::points::set_aside::{Hold, Pending};
 use crate::points::{EntryDetails, EntryKind, Move, PointsSource};
@@ -17,7 +16,7 @@ fn details(source: PointsSource, actor: &str) -> EntryDetails {
 
 impl Wallet<Whole> {
     /// Takes every point and writes off any debt. Returns what the user had.
-    pub fn forfeit(&mut self, actor: &str) -> PointsHeld {
+    pub fn forfeit(&mut self, actor: &str) -> WalletTotals {
         let had = self.totals();
         for position in self.open_holds() {
             self.end_hold(position, 0);
@@ -28,7 +27,7 @@ impl Wallet<Whole> {
 
     /// Moves everything of another wallet into this one, and returns what that had. All its lots must be loaded,
     /// with their sources. Each gets a copy here, even an empty one, since a refund may go back into it.
-    pub fn absorb(&mut self, other: &mut Self, actor: &str) -> PointsHeld {
+    pub fn absorb(&mut self, other: &mut Self, actor: &str) -> WalletTotals {
         let (had, offset, details) =
             (other.totals(), self.user.lot_count, details(PointsSource::Merge, actor));
         let shifted = |moved: &Move| Move { lot: LotId(moved.lot.0 + offset), ..*moved };
@@ -58,16 +57,8 @@ impl Wallet<Whole> {
             ..earn
         }));
         if had.debt > 0 {
-            let moves = self.take_in_spending_order(had.debt, self.now);
-            self.user.debt += had.debt + total(&moves);
-            self.entries.push(Entry {
-                at: self.now,
-                kind: EntryKind::Clawback,
-                amount: -had.debt,
-                waived: None,
-                moves,
-                details,
-            });
+            let moves = self.take_or_owe(had.debt);
+            self.push_entry(EntryKind::Clawback, -had.debt, moves, details);
         }
         had
     }
@@ -91,14 +82,7 @@ impl Wallet<Whole> {
         self.book(EntryKind::Clawback, moves, details.clone());
         let debt = std::mem::take(&mut self.user.debt);
         if debt > 0 {
-            self.entries.push(Entry {
-                at: self.now,
-                kind: EntryKind::Earn,
-                amount: debt,
-                waived: None,
-                moves: Vec::new(),
-                details,
-            });
+            self.push_entry(EntryKind::Earn, debt, Vec::new(), details);
         }
         taken
     }
