@@ -4,12 +4,18 @@ use std::net::TcpStream;
 use std::process::Stdio;
 use std::time::Duration;
 
+use chrono::Utc;
+use perks_tests::billing::SECRET;
 use perks_tests::gateway::{emulator, gateway_event, with_claims};
 use perks_tests::process::{Dev, Running, free_port};
+use perks_tests::providers::signature;
 use serde_json::{Value, json};
 
 use crate::cold_start::function;
 use crate::points::keyed_call;
+
+pub const WEBHOOK_SECRETS: [(&str, &str); 2] =
+    [("PERKS_STRIPE_WEBHOOK_SECRET", SECRET), ("PERKS_REVENUECAT_WEBHOOK_SECRET", SECRET)];
 
 /// A line of `operations.txt`, filled in.
 pub struct Request<'a> {
@@ -18,6 +24,21 @@ pub struct Request<'a> {
     pub body: &'a str,
     /// The app's user, for `/v1/me`.
     pub user: &'a str,
+    pub key: &'a str,
+}
+
+impl Request<'_> {
+    /// The header that proves who is calling.
+    fn proof(&self) -> (&'static str, String) {
+        match self.path {
+            "/v1/hooks/stripe" => ("stripe-signature", signature(SECRET, self.body, Utc::now())),
+            "/v1/hooks/revenuecat" => ("authorization", SECRET.into()),
+            path if path.starts_with("/v1/me/") => {
+                ("authorization", format!("Bearer {}", self.user))
+            }
+            _ => ("authorization", format!("Bearer {}", self.key)),
+        }
+    }
 }
 
 /// A signed-in console user.
@@ -49,9 +70,9 @@ impl Visitor {
 
     /// The status and the body.
     pub async fn over_http(&self, dev: &Dev, request: &Request<'_>) -> (u16, String) {
-        let url = format!("{}{}", dev.url, request.path);
+        let (url, (header, proof)) = (format!("{}{}", dev.url, request.path), request.proof());
         let reply = (self.http.request(request.method.parse().unwrap(), url))
-            .bearer_auth(if request.path.starts_with("/v1/me/") { request.user } else { &dev.key })
+            .header(header, proof)
             .header("cookie", &self.cookie)
             .header("idempotency-key", keyed_call().1)
             .body(self.body(request));
@@ -65,7 +86,10 @@ impl Visitor {
             path if path.starts_with("/v1/admin") || path.starts_with("/console") => &to.admin,
             _ => &to.app,
         };
-        let mut event = gateway_event(&to.key, request.method, request.path, &self.body(request));
+        let mut event =
+            gateway_event(request.key, request.method, request.path, &self.body(request));
+        let (header, proof) = request.proof();
+        event["headers"][header] = json!(proof);
         event["cookies"] = json!([self.cookie]);
         let reply = self.http.post(url).json(&with_claims(event, request.user)).send().await;
         let reply: Value = reply.unwrap().json().await.unwrap();
@@ -76,7 +100,6 @@ impl Visitor {
 
 /// The three API functions, each with the address of its invocations.
 pub struct Functions {
-    key: String,
     app: (Running, String),
     admin: (Running, String),
     redeem: (Running, String),
@@ -95,13 +118,13 @@ impl Functions {
             let (mut command, url) = emulator(port);
             command.arg(binary.get_program());
             command.envs(binary.get_envs().filter_map(|(name, value)| Some((name, value?))));
-            command.env("PERKS_ENDPOINT_URL", &stand_in);
+            command.env("PERKS_ENDPOINT_URL", &stand_in).envs(WEBHOOK_SECRETS);
             let process = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
             while TcpStream::connect(("127.0.0.1", port)).is_err() {
                 std::thread::sleep(Duration::from_millis(10));
             }
             (Running(process), url)
         });
-        Self { key: dev.key.clone(), app, admin, redeem }
+        Self { app, admin, redeem }
     }
 }

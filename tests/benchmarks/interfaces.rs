@@ -4,14 +4,14 @@
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
-use perks_tests::process::Dev;
+use perks_tests::process::{Dev, perks};
 use serde_json::{Value, json};
 
-use crate::callers::{Functions, Request, Visitor};
+use crate::callers::{Functions, Request, Visitor, WEBHOOK_SECRETS};
 use crate::campaign;
 use crate::delay::delay;
 use crate::lab::{Database, Lab, compare, median, note, peak_mib, timed};
-use crate::points::wallets;
+use crate::points::{keyed_call, wallets};
 
 const CALLS: usize = 31;
 
@@ -56,10 +56,15 @@ async fn age(database: &Database, users: u32) -> Vec<f64> {
 
 /// The median milliseconds of each operation. Each `run` on a database has users of its own.
 async fn times(dev: &Dev, functions: Option<&Functions>, run: usize) -> Vec<f64> {
+    let second_key = json!({ "name": keyed_call().1, "role": "operator" });
+    let second_key: Value = dev.client().post(&["admin", "keys"], &second_key).await.unwrap();
     let (visitor, mut made, mut times) =
         (Visitor::at(dev).await, vec![String::new(); CALLS], vec![]);
     for line in operations() {
-        let (line, calls) = line.strip_prefix("* ").map_or((line, CALLS), |line| (line, 3));
+        let key =
+            if line.starts_with('!') { second_key["key"].as_str().unwrap() } else { &dev.key };
+        let (line, calls) =
+            line.strip_prefix(['*', '!']).map_or((line, CALLS), |line| (line.trim(), 3));
         let mut samples = Vec::new();
         for (n, made) in (100 + run * CALLS..).zip(&mut made).take(calls) {
             let user = format!("user-{n}");
@@ -67,7 +72,8 @@ async fn times(dev: &Dev, functions: Option<&Functions>, run: usize) -> Vec<f64>
                 line.replace("{u}", &user).replace("{n}", &n.to_string()).replace("{made}", made);
             let (method, rest) = filled.split_once(' ').unwrap();
             let (path, body) = rest.split_once(' ').unwrap_or((rest, ""));
-            let (request, started) = (Request { method, path, body, user: &user }, Instant::now());
+            let (request, started) =
+                (Request { method, path, body, user: &user, key }, Instant::now());
             let (status, reply) = match functions {
                 _ if method == "perks" => (200, dev.run(&rest.split(' ').collect::<Vec<_>>())),
                 Some(functions) => visitor.as_an_event(functions, &request).await,
@@ -107,7 +113,11 @@ pub async fn small_and_large(lab: &Lab) {
     let campaigns = age(&large, LARGE).await;
     compare("A tenth campaign, 1,000,000 users", campaigns[9], "the first", campaigns[0], "s");
 
-    let serve = |url: &str| Dev::start(&["--trust-app-tokens", "--database-url", url]);
+    let serve = |url: &str| {
+        let mut command = perks();
+        command.envs(WEBHOOK_SECRETS);
+        Dev::start_program(command, &["--trust-app-tokens", "--database-url", url])
+    };
     let (near, far) = (serve(&large.url), serve(&delay(lab, &large)));
     let columns = [
         times(&serve(&small.url), None, 0).await,

@@ -15,20 +15,30 @@ use crate::lab::{Lab, note, timed};
 use crate::load::CONNECTIONS;
 use crate::points::{anybody, keyed_call, spend_through, wallets};
 
+/// For each user three payments, two gifts and two stored replies, so that every new index has rows to read.
+const HISTORY: &str = r#"
+    INSERT INTO perks.payments (id, user_key, paid_at, amount, status, as_of)
+    SELECT n, n % 1000000 + 1, now(), 9900, 'PAID', now() FROM generate_series(1, 3000000) AS n;
+    INSERT INTO perks.gifts (user_key, number, given_at, length_micros, reward, campaign_id, batch_id, serial)
+    SELECT key, n, now() - interval '1 year', 86400e6, '{"days": 1}',
+        CASE WHEN n = 1 THEN 1 END, CASE WHEN n = 2 THEN 1 END, CASE WHEN n = 2 THEN key END
+    FROM perks.users, generate_series(1, 2) AS n;
+    INSERT INTO perks.idempotency
+    SELECT decode(md5(n::text), 'hex'), '', CASE WHEN n % 10 = 0 THEN '{"user_id":"user-' || n / 2 || '"}' ELSE '{"balance":5000}' END
+    FROM generate_series(1, 2000000) AS n"#;
+
 pub async fn under_load(lab: &Lab) {
     let released =
         std::env::var("PERKS_RELEASED").expect("set PERKS_RELEASED to the last release's `perks`");
     let database = lab.create("template0").await;
     let dev = Dev::start_program(Command::new(released), &["--database-url", &database.url]);
-    let payments = "INSERT INTO perks.payments (id, user_key, paid_at, amount, status, as_of)
-        SELECT n, n % 1000000 + 1, now(), 9900, 'PAID', now() FROM generate_series(1, 3000000) AS n";
-    database.sql().await.batch_execute(&(wallets(1_000_000) + payments)).await.unwrap();
+    database.sql().await.batch_execute(&(wallets(1_000_000) + HISTORY)).await.unwrap();
     database.settle().await;
 
     // The client sends a request again after a 503, so a wait includes its `Retry-After`.
     let (client, longest) = (service_client(&dev).await, Cell::new(Duration::ZERO));
     let checkout = async |_| {
-        for _ in 0..1_000_000 {
+        for _ in 0..u32::MAX {
             let (user, earn) = (anybody(), json!({ "amount": 5, "order_id": keyed_call().1 }));
             let path = ["users", &user, "points", "earn"];
             let earning = async { client.post::<Value>(&path, &earn).await.unwrap() };

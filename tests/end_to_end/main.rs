@@ -1,5 +1,7 @@
 //! End-to-end tests, on real PostgreSQL. One binary, so there is one link and one server.
 
+// Tests start in the order of their names, and this is the longest.
+mod a_year_of_subscribers;
 mod adjustments;
 mod api;
 mod audit;

@@ -3,7 +3,7 @@
 use std::io::{BufRead, BufReader};
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
-use std::sync::Once;
+use std::sync::LazyLock;
 
 use perks::client::Client;
 use serde_json::Value;
@@ -21,21 +21,34 @@ pub fn perks() -> Command {
 /// The command or a function, built as the running program was. Cargo builds no other package's
 /// programs for a test, so the first call asks it to.
 pub fn binary(name: &str) -> PathBuf {
-    static BUILT: Once = Once::new();
-    BUILT.call_once(|| {
+    static BUILT: LazyLock<Vec<Value>> = LazyLock::new(|| {
         // With the same targets and environment as the outer build, no dependency is compiled again.
         let targets: &[&str] =
             if cfg!(debug_assertions) { &["--tests"] } else { &["--release", "--benches"] };
         let mut build = Command::new(env!("CARGO"));
-        build.args(["build", "--workspace", "--quiet", "--bins"]).args(targets).current_dir(ROOT);
+        build.args([
+            "build",
+            "--workspace",
+            "--quiet",
+            "--message-format=json-render-diagnostics",
+            "--bins",
+        ]);
+        build.args(targets).current_dir(ROOT).stderr(Stdio::inherit());
         for (name, _) in std::env::vars().filter(|(name, _)| {
             name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_")
         }) {
             build.env_remove(name);
         }
-        assert!(build.status().unwrap().success());
+        let output = build.output().unwrap();
+        assert!(output.status.success());
+        serde_json::Deserializer::from_slice(&output.stdout)
+            .into_iter()
+            .map(Result::unwrap)
+            .collect()
     });
-    std::env::current_exe().unwrap().ancestors().nth(2).unwrap().join(name)
+    let is_wanted =
+        |built: &&Value| built["target"]["name"] == name && built["target"]["kind"][0] == "bin";
+    BUILT.iter().find(is_wanted).unwrap()["executable"].as_str().unwrap().into()
 }
 
 /// A child that is killed when dropped.

@@ -122,8 +122,8 @@ async fn the_log_finds_a_users_revoked_gifts_and_shows_what_a_change_removed() {
     assert_says(
         &Session::of(&world).await.page("/console/log").await,
         &[
-            "Paid until: None",
-            "Closed: No",
+            "Paid until: none",
+            "Closed: no",
             "Amount, in minor units: 999",
             "User: ann",
             "Last day: 2027-03-31",

@@ -5,7 +5,7 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 use utoipa::ToSchema;
 
-use super::facts::{Fact, Owner};
+use super::facts::{Fact, Owner, ParsedWebhook};
 use super::{erased, refunds, revenuecat, stripe, transfers};
 use crate::access::{Connector, payments};
 use crate::db::{LockSpace, Session, Sql, retrying, sql};
@@ -65,24 +65,7 @@ pub async fn receive(
     connector: Connector,
     body: &[u8],
 ) -> Result<Received> {
-    let json = serde_json::from_slice::<Value>(body);
-    let event = json
-        .as_ref()
-        .map(|json| if connector == Connector::Stripe { json } else { &json["event"] });
-    let id = event.ok().and_then(|event| event["id"].as_str()?.parse::<Reference>().ok());
-    let id = id.map_or_else(|| hex::encode(Sha256::digest(body)), |id| id.to_string());
-    let parsed =
-        event.map_err(|error| format!("it is not JSON: {error}")).and_then(
-            |event| match connector {
-                Connector::Stripe => stripe::read(event),
-                // Stripe reports these itself, and they would count twice.
-                Connector::RevenueCat if event["store"] == "STRIPE" && secrets.stripe.is_some() => {
-                    Ok(Vec::new())
-                }
-                Connector::RevenueCat => revenuecat::read(event),
-            },
-        );
-
+    let (id, parsed) = parse(secrets, connector, body);
     let webhook = Webhook { connector, id, body };
     let outcome = match parsed {
         Ok(facts) if facts.is_empty() => WebhookOutcome::Ignored,
@@ -95,6 +78,29 @@ pub async fn receive(
         Err(problem) => webhook.keep(&jobs.db, &problem).await?,
     };
     Ok(Received { outcome })
+}
+
+/// Why Perks cannot understand a webhook, if it cannot. This is what the fuzzer calls.
+pub fn problem_with(connector: Connector, body: &[u8]) -> Option<String> {
+    parse(&Secrets::default(), connector, body).1.err()
+}
+
+/// Also returns the id by which a repeat is recognised: the provider's own, or else the hash of the body.
+fn parse(secrets: &Secrets, connector: Connector, body: &[u8]) -> (String, ParsedWebhook) {
+    let json = serde_json::from_slice::<Value>(body);
+    let event = json
+        .as_ref()
+        .map(|json| if connector == Connector::Stripe { json } else { &json["event"] });
+    let id = event.ok().and_then(|event| event["id"].as_str()?.parse::<Reference>().ok());
+    let id = id.map_or_else(|| hex::encode(Sha256::digest(body)), |id| id.to_string());
+    let parsed = match (event, connector) {
+        (Err(error), _) => Err(format!("it is not JSON: {error}")),
+        (Ok(event), Connector::Stripe) => stripe::read(event),
+        // Stripe reports these itself, and they would count twice.
+        (Ok(event), _) if event["store"] == "STRIPE" && secrets.stripe.is_some() => Ok(Vec::new()),
+        (Ok(event), Connector::RevenueCat) => revenuecat::read(event),
+    };
+    (id, parsed)
 }
 
 struct Webhook<'a> {
