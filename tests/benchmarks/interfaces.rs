@@ -4,7 +4,7 @@
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
-use perks_tests::process::{Dev, perks};
+use perks_tests::process::{Dev, ROOT, perks};
 use serde_json::{Value, json};
 
 use crate::callers::{Functions, Request, Visitor, WEBHOOK_SECRETS};
@@ -16,7 +16,11 @@ use crate::points::{keyed_call, wallets};
 const CALLS: usize = 31;
 
 fn operations() -> impl Iterator<Item = &'static str> {
-    include_str!("operations.txt").lines().filter(|line| !line.is_empty() && !line.starts_with('#'))
+    let lines = std::fs::read_to_string(format!("{ROOT}/tests/benchmarks/operations.txt"))
+        .unwrap()
+        .leak()
+        .lines();
+    lines.filter(|line| !line.is_empty() && !line.starts_with('#'))
 }
 
 /// Ten entries for each user on average, with a few users holding most of the spends.
@@ -108,19 +112,22 @@ async fn export(lab: &Lab, dev: &Dev, file: &str) {
 
 pub async fn small_and_large(lab: &Lab) {
     const LARGE: u32 = 1_000_000;
-    let (small, large) = (lab.seeded(&aged(1_000)).await, lab.seeded(&aged(LARGE)).await);
-    age(&small, 1_000).await;
-    let campaigns = age(&large, LARGE).await;
-    compare("A tenth campaign, 1,000,000 users", campaigns[9], "the first", campaigns[0], "s");
-
     let serve = |url: &str| {
         let mut command = perks();
         command.envs(WEBHOOK_SECRETS);
         Dev::start_program(command, &["--trust-app-tokens", "--database-url", url])
     };
+    let small = lab.seeded(&aged(1_000)).await;
+    age(&small, 1_000).await;
+    let when_small = times(&serve(&small.url), None, 0).await;
+
+    let large = lab.seeded(&aged(LARGE)).await;
+    let campaigns = age(&large, LARGE).await;
+    compare("A tenth campaign, 1,000,000 users", campaigns[9], "the first", campaigns[0], "s");
+
     let (near, far) = (serve(&large.url), serve(&delay(lab, &large)));
     let columns = [
-        times(&serve(&small.url), None, 0).await,
+        when_small,
         times(&near, None, 0).await,
         times(&far, None, 1).await,
         times(&near, Some(&Functions::beside(&near).await), 2).await,
