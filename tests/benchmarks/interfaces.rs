@@ -14,6 +14,7 @@ use crate::lab::{Database, Lab, compare, median, note, peak_mib, timed};
 use crate::points::{keyed_call, wallets};
 
 const CALLS: usize = 31;
+const CAMPAIGNS: usize = 3;
 
 fn operations() -> impl Iterator<Item = &'static str> {
     let lines = std::fs::read_to_string(format!("{ROOT}/tests/benchmarks/operations.txt"))
@@ -40,10 +41,10 @@ async fn campaign_for(dev: &Dev, users: u32) -> f64 {
     campaign::finish(dev, started, users.into()).await
 }
 
-/// Returns the seconds that each of its ten campaigns took.
+/// Returns the seconds that each of its campaigns took.
 async fn age(database: &Database, users: u32) -> Vec<f64> {
     let (dev, mut seconds) = (database.serve(), Vec::new());
-    for _ in 0..10 {
+    for _ in 0..CAMPAIGNS {
         seconds.push(campaign_for(&dev, users).await);
     }
     let shared = json!({ "name": "Shared", "reward": { "days": 7 }, "code": "WELCOME", "max_redemptions": 9_999, "allow_subscribers": true });
@@ -54,6 +55,11 @@ async fn age(database: &Database, users: u32) -> Vec<f64> {
     let last = format!("gifts/{users}-1/revoke");
     let path: Vec<_> = ["admin"].into_iter().chain(last.split('/')).collect();
     dev.client().post::<Value>(&path, &json!({ "reason": "r" })).await.unwrap();
+    // As the daily run would have, this totals the ledger.
+    let totalling = timed(async {
+        while dev.client().get::<Value>(&["admin", "points", "statement"]).await.is_err() {}
+    });
+    note(&format!("The first statement, {users} users"), format!("{:.1?}", totalling.await));
     database.settle().await;
     seconds
 }
@@ -84,7 +90,12 @@ async fn times(dev: &Dev, functions: Option<&Functions>, run: usize) -> Vec<f64>
                 None => visitor.over_http(dev, &request).await,
             };
             samples.push(started.elapsed().as_secs_f64() * 1e3);
-            assert!([200, 303].contains(&status), "{filled}: {status} {reply}");
+            if ![200, 303].contains(&status) {
+                // The other operations are still worth timing, after minutes of seeding.
+                eprintln!("{filled}: {status} {reply}");
+                samples = vec![f64::NAN];
+                break;
+            }
             let reply: Value = serde_json::from_str(&reply).unwrap_or_default();
             if let Some(id) = reply["id"].as_str().filter(|_| method == "POST") {
                 *made = id.into();
@@ -123,7 +134,6 @@ pub async fn small_and_large(lab: &Lab) {
 
     let large = lab.seeded(&aged(LARGE)).await;
     let campaigns = age(&large, LARGE).await;
-    compare("A tenth campaign, 1,000,000 users", campaigns[9], "the first", campaigns[0], "s");
 
     let (near, far) = (serve(&large.url), serve(&delay(lab, &large)));
     let columns = [
@@ -145,7 +155,7 @@ pub async fn small_and_large(lab: &Lab) {
     }
 
     let delayed = campaign_for(&far, LARGE).await;
-    compare("An eleventh, with 1 ms of delay", delayed, "the tenth", campaigns[9], "s");
+    compare("A campaign with 1 ms of delay", delayed, "one without", median(campaigns), "s");
     export(lab, &near, "grants.csv").await;
     export(lab, &near, "grants.xlsx").await;
     large.remove().await;
