@@ -140,7 +140,10 @@ ALTER TABLE perks.users
     ADD deferred jsonb, ADD free_ran jsonb,
     ADD free_ended_at timestamptz,
     -- The month and the day as one number: 229 is 29 February.
-    ADD birthday smallint, ADD birthday_as_of timestamptz;
+    ADD birthday smallint, ADD birthday_as_of timestamptz,
+    -- A row grows by almost half once free time has run, and a campaign needs room on the page for two of each.
+    -- A row that has to move is written to every index, of which the one for search is slow.
+    SET (fillfactor = 33);
 
 ALTER TABLE perks.settings
     ADD renewal_grace_hours bigint NOT NULL DEFAULT 24 CHECK (renewal_grace_hours >= 0),

@@ -198,27 +198,20 @@ FROM (
         THEN ends_at + (SELECT renewal_grace_hours FROM perks.settings WHERE only_row) * interval '1 hour' END
 ) AS grace (grace_ends_at);
 
--- Where a lot came from, if it does not say: the entry that made it knows.
-CREATE FUNCTION perks.source_of_older_lot(of_user bigint, lot integer, made_at timestamptz) RETURNS text
-LANGUAGE plpgsql STABLE SET enable_seqscan = off SET plan_cache_mode = force_generic_plan AS $$
-BEGIN
-    RETURN (
+-- A lot of schema 8 does not say where it came from, but the entry that made it does.
+CREATE VIEW perks.sourced_lots AS
+SELECT user_key, number, converted, live, remaining, created_at, expires_at AS own_expiry,
+    coalesce(source, CASE WHEN converted THEN 'old_ledger' ELSE (
         SELECT CASE
             WHEN gift_number IS NOT NULL THEN (
                 SELECT coalesce('campaign:' || campaign_id, CASE WHEN batch_id IS NULL THEN 'staff' ELSE 'coupons' END)
-                FROM perks.gifts WHERE user_key = of_user AND number = gift_number
+                FROM perks.gifts WHERE user_key = earn.user_key AND number = earn.gift_number
             )
             WHEN order_id IS NULL AND reason IS NOT NULL THEN 'staff'
             ELSE 'orders' END
-        FROM perks.ledger
-        WHERE user_key = of_user AND created_at = made_at AND kind = 'EARN' AND moves -> 0 ->> 'lot' = lot::text
-    );
-END
-$$;
-
-CREATE VIEW perks.sourced_lots AS
-SELECT user_key, number, converted, live, remaining, created_at, expires_at AS own_expiry,
-    coalesce(source, CASE WHEN converted THEN 'old_ledger' ELSE perks.source_of_older_lot(user_key, number, created_at) END) AS source
+        FROM perks.ledger AS earn
+        WHERE (user_key, created_at, kind) = (lots.user_key, lots.created_at, 'EARN') AND moves -> 0 ->> 'lot' = lots.number::text
+    ) END) AS source
 FROM perks.lots;
 
 -- The live lots, with what holds that have run out and pending points that are due would add to them.

@@ -34,7 +34,7 @@ pub async fn run(args: Args) -> Result<()> {
             .await?;
     let client = Client::new(&stack.url, &stack.key)?;
 
-    let now = perks_core::settings::clock(&stack.db).await?.now;
+    let now = perks_core::clock::read(&stack.db).await?.now;
     import_payments(&client, args.users, now).await?;
     run_campaign(&client, now).await?;
     spend_points(&client, now).await?;

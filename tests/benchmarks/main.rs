@@ -3,7 +3,6 @@
 //! `cargo bench` runs them all; `cargo bench -- campaign import` runs those named.
 
 mod books;
-mod builds;
 mod callers;
 mod campaign;
 mod checkout;
@@ -52,9 +51,6 @@ async fn main() {
     }
     if wanted("search") {
         search::among_a_million(&lab).await;
-    }
-    if wanted("builds") {
-        builds::side_by_side(&lab).await;
     }
     if wanted("scale") {
         campaign::at_ten_times_the_size(&lab).await;

@@ -35,12 +35,12 @@ async fn the_examples_give_the_replies_that_they_show() {
         "billing/host",
         "billing/provider",
     ];
+    let receiver_port = Regex::new(r#"(127.0.0.1(?::|", ))9000"#).unwrap();
     for page in pages {
         let dev = match page == "tutorial" || page.starts_with("billing") {
             true => Dev::start(&["--test-clock", "2027-01-02"]),
             false => perks_tests::commands::dev().await,
         };
-        let receiver_port = Regex::new(r#"(127.0.0.1(?::|", ))9000"#).unwrap();
         let script = helper.clone() + &bash_blocks(page).concat();
         let script = receiver_port.replace_all(&script, format!("${{1}}{}", free_port()));
         let folder = tempfile::tempdir().unwrap();

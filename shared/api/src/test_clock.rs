@@ -4,7 +4,7 @@ use axum::Router;
 use axum::extract::State;
 use axum::routing::get;
 use perks_core::time::{Moment, Time};
-use perks_core::{Db, Error, Result, settings};
+use perks_core::{Db, Error, Result, clock, settings};
 use serde::{Deserialize, Serialize};
 use tokio::sync::{mpsc, oneshot};
 
@@ -35,7 +35,7 @@ pub fn router(db: Db, moves: mpsc::Sender<ClockMove>) -> Router {
 }
 
 async fn show(_: Owner, State((db, _)): State<Mover>) -> Reply<Shown> {
-    Ok(Shown { now: settings::clock(&db).await?.now }.into())
+    Ok(Shown { now: clock::read(&db).await?.now }.into())
 }
 
 async fn advance(State((db, moves)): State<Mover>, post: Command<Owner, MoveIn>) -> Reply<Shown> {

@@ -4,10 +4,10 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use super::merge::Refusal;
+use crate::clock::Clock;
 use crate::db::{LockSpace, retrying, sql};
-use crate::event::{self, EventData, EventType, feed};
+use crate::event::{self, EventData, EventType, upkeep};
 use crate::points::{WalletTotals, load, old_ledger, store};
-use crate::settings::Clock;
 use crate::subscription::merge_and_erase;
 use crate::time::MICROS_PER_SECOND;
 use crate::user::{self, User};
@@ -54,7 +54,7 @@ pub async fn erase(
     let dry_run = dry_run == Some(true);
     if !dry_run {
         // Only the feed has an index of users, so the outbox is emptied into it first.
-        feed::number_all(db).await?;
+        upkeep::number_all(db).await?;
     }
     retrying(|| erase_once(db, call, id, dry_run)).await
 }

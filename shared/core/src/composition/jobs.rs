@@ -12,7 +12,7 @@ use crate::ledger_migration::jobs::{Convert, Reconcile};
 use crate::notice::{self, Notify};
 use crate::points::books;
 use crate::points::sweep::{self, Sweep};
-use crate::{Call, Db, Jobs, Result, checkup, settings, webhook};
+use crate::{Call, Db, Jobs, Result, checkup, clock, webhook};
 
 impl Jobs {
     pub fn new(db: Db, dispatch: Arc<dyn Dispatch>) -> Self {
@@ -56,7 +56,7 @@ async fn other_work(jobs: &Jobs, hint: Hint) -> Result<()> {
 
 /// No duty is left out because an earlier one failed.
 async fn daily_run(jobs: &Jobs) -> Result<()> {
-    let clock = settings::clock(&jobs.db).await?;
+    let clock = clock::read(&jobs.db).await?;
     let duties = [
         jobs.wake_open_jobs().await,
         sweep::start(jobs, &Call::by_schedule()).await.map(drop),

@@ -7,11 +7,11 @@ use utoipa::ToSchema;
 
 use crate::access::AccessStatus;
 use crate::call::Outcome;
+use crate::clock::Clock;
 use crate::db::{LockSpace, Session, retrying, sql};
 use crate::error::Refuses;
 use crate::event::{self, EventData, EventType};
 use crate::points::{WalletTotals, load, store};
-use crate::settings::Clock;
 use crate::subscription::{self, merge_and_erase};
 use crate::time::MICROS_PER_SECOND;
 use crate::user::{self, Aliases, User};

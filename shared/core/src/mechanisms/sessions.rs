@@ -2,9 +2,9 @@
 
 use postgres_from_row::FromRow;
 
+use crate::clock::Clock;
 use crate::db::sql;
 use crate::keys::{self, Key};
-use crate::settings::Clock;
 use crate::{Call, Db, Result, admin_log};
 
 const PREFIX: &str = "session_";

@@ -1,4 +1,4 @@
-//! The installation's settings, and the clock that is read with them.
+//! The installation's settings.
 
 use chrono::{Datelike, NaiveDate, TimeDelta};
 use chrono_tz::Tz;
@@ -13,9 +13,9 @@ use crate::call::Outcome;
 use crate::db::{Sql, sql};
 use crate::time::{Moment, Time, add_days};
 use crate::values::{Amount, AmountOrZero, Days, GraceHours, LeadDays};
-use crate::{Call, Db, Error, Result, admin_log, limits, message};
+use crate::{Call, Db, Error, Result, admin_log, clock, limits, message};
 
-/// Those that come with the clock.
+/// The settings that the rules need, which are read with the clock.
 #[derive(Clone, Copy, Debug, FromRow, Serialize, ToSchema)]
 #[schema(as = RuleSettings)]
 pub struct Settings {
@@ -115,48 +115,6 @@ pub enum Phase {
     Active,
 }
 
-/// The database's time and the settings in force. A write reads it once, after winning its locks.
-#[derive(Clone, Copy, Debug, FromRow)]
-pub struct Clock {
-    pub now: Time,
-    #[from_row(flatten)]
-    pub settings: Settings,
-}
-
-impl Clock {
-    pub(crate) fn read() -> Sql {
-        sql!("SELECT * FROM perks.clock")
-    }
-
-    /// At this instant, in UTC, with every connector on and no other setting made.
-    #[cfg(test)]
-    pub fn at(now: Time) -> Self {
-        let (default_max_targets, default_expiry_days, activated_at, legacy_expires_at) =
-            Default::default();
-        let (time_zone, phase) = (Tz::UTC, Phase::None);
-        let settings = Settings {
-            time_zone,
-            default_max_targets,
-            default_expiry_days,
-            round_expiry_to: Rounding::None,
-            renewal_grace_hours: 24,
-            defer_charges: true,
-            defer_app_store: true,
-            has_stripe_key: true,
-            has_revenuecat_key: true,
-            has_endpoints: false,
-            phase,
-            activated_at,
-            legacy_expires_at,
-        };
-        Self { now, settings }
-    }
-
-    pub fn zone(&self) -> Tz {
-        self.settings.time_zone
-    }
-}
-
 #[serde_with::apply(Option<Option> => #[serde(default, with = "serde_with::rust::double_option")])]
 #[serde_with::skip_serializing_none]
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
@@ -180,12 +138,8 @@ pub struct SettingsIn {
     pub free_time_notice_days: Option<Vec<LeadDays>>,
 }
 
-pub async fn clock(db: &Db) -> Result<Clock> {
-    db.query(Clock::read()).await?.one()
-}
-
 pub async fn get(db: &Db) -> Result<Settings> {
-    Ok(clock(db).await?.settings)
+    Ok(clock::read(db).await?.settings)
 }
 
 pub async fn all(db: &Db) -> Result<AllSettings> {
@@ -203,8 +157,8 @@ pub async fn update(db: &Db, call: &Call, input: SettingsIn) -> Result<Outcome<A
                  points_notice_days = coalesce($8, points_notice_days),
                  free_time_notice_days = coalesce($9, free_time_notice_days),
                  round_expiry_to = coalesce($10, round_expiry_to),
-                approval_over_points = CASE WHEN $11 THEN $12 ELSE approval_over_points END,
-                approval_over_days = CASE WHEN $11 THEN $13 ELSE approval_over_days END
+                 approval_over_points = CASE WHEN $11 THEN $12 ELSE approval_over_points END,
+                 approval_over_days = CASE WHEN $11 THEN $13 ELSE approval_over_days END
              RETURNING *",
             input.default_max_targets.is_some(),
             input.default_max_targets.flatten().map(Amount::get),
@@ -215,11 +169,10 @@ pub async fn update(db: &Db, call: &Call, input: SettingsIn) -> Result<Outcome<A
             input.defer_app_store,
             leads("points_notice_days", input.points_notice_days.as_deref())?,
             leads("free_time_notice_days", input.free_time_notice_days.as_deref())?,
-             input.round_expiry_to,
+            input.round_expiry_to,
             input.approval_over.is_some(),
             input.approval_over.flatten().and_then(|over| over.points).map(AmountOrZero::get),
             input.approval_over.flatten().and_then(|over| over.days).map(AmountOrZero::get),
-
         );
         let settings = tx.query(update).await?.one()?;
         tx.defer(admin_log::entry(call, "settings.update", "", &input));

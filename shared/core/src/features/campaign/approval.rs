@@ -9,13 +9,13 @@ use super::audience::Due;
 use super::{Campaign, RepeatCampaign, Status, record, repeat};
 use crate::approval::{ApprovalIn, ApprovalOver, Refusal};
 use crate::call::Outcome;
+use crate::clock::Clock;
 use crate::coupon::batch::Batch;
 use crate::daily_limits::{self, DailyLimits, Worth};
 use crate::db::{ALLOW_SCANS, BACK_TO_KEYED, Session, Sql, sql};
 use crate::gift::Reward;
 use crate::ids::CampaignId;
 use crate::job::{Job, control};
-use crate::settings::Clock;
 use crate::{Call, Error, Jobs, Result, admin_log};
 
 /// An approval covers up to twice the amount that the approver saw, so that normal growth of the audience before the

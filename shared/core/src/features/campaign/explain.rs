@@ -6,9 +6,9 @@ use utoipa::ToSchema;
 
 use super::audience::{self, Due};
 use super::{Base, Campaign, Grant, WhyNot, grants, record, repeat};
+use crate::clock::Clock;
 use crate::db::{Session, sql};
 use crate::ids::CampaignId;
-use crate::settings::Clock;
 use crate::values::UserId;
 use crate::{Db, Result};
 

@@ -10,6 +10,7 @@ use utoipa::ToSchema;
 
 use super::audience::Due;
 use super::{Audience, budget, repeat};
+use crate::clock::Clock;
 use crate::coupon::given;
 use crate::db::{Session, Sql, column, sql};
 use crate::event::{self, EventData, EventType};
@@ -17,7 +18,6 @@ use crate::gift::{self, Origin, Reward};
 use crate::ids::{CampaignId, JobId, UserKey};
 use crate::job::Worker::{GrantConsumer, GrantProducer};
 use crate::job::{Exception, JobKind, Spec};
-use crate::settings::Clock;
 use crate::time::Time;
 use crate::user::User;
 use crate::{Error, Jobs, Result, connector};

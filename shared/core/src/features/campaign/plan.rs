@@ -15,13 +15,13 @@ use super::{
     Audience, Campaign, GrantCampaign, Refusal, Repeat, RepeatCampaign, Status, budget, record,
 };
 use crate::call::Outcome;
+use crate::clock::Clock;
 use crate::coupon::given;
 use crate::db::{Session, sql};
 use crate::gift::Reward;
 use crate::ids::CampaignId;
 use crate::job::{Job, JobKind, State, control};
 use crate::message::Message;
-use crate::settings::Clock;
 use crate::time::{Moment, Time};
 use crate::values::{Amount, Budget, HoldoutPercent, Name, Note};
 use crate::{Call, Error, Jobs, Result, admin_log, message};

@@ -7,13 +7,13 @@ use utoipa::ToSchema;
 
 use super::audience::{AS_MEMBERS, Due};
 use super::{Audience, Base, CampaignIn, Similar, Start, similar};
+use crate::clock::Clock;
 use crate::coupon::given;
 use crate::db::{Session, Sql, sql};
 use crate::free_time::{Access, Charge, Tier};
 use crate::gift::Reward;
 use crate::ids::UserKey;
 use crate::long_read::{self, InPieces, KeyRanges, USERS_PER_RANGE};
-use crate::settings::Clock;
 use crate::subscription::ChargeCounts;
 use crate::values::{HoldoutPercent, UserId};
 use crate::{Db, Result, page, statistics};

@@ -100,7 +100,7 @@ pub(super) async fn next_run(tx: &mut Session, timer: JobId, after: Time) -> Res
         repeat_from: Time,
     }
     let rows = tx.query(sql!("SELECT repeat, repeat_from, clock.* FROM perks.campaigns, perks.clock WHERE job_id = $1", timer)).await?;
-    let (series, clock): (Series, crate::settings::Clock) = (rows.one()?, rows.one()?);
+    let (series, clock): (Series, crate::clock::Clock) = (rows.one()?, rows.one()?);
     Ok(series.repeat.0.next_after(series.repeat_from, after, clock.zone()))
 }
 

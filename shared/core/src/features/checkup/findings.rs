@@ -9,9 +9,9 @@ use utoipa::ToSchema;
 
 use super::Plan;
 use super::checks::{Check, providers_with_keys};
+use crate::clock::Clock;
 use crate::db::sql;
 use crate::ids::CheckupId;
-use crate::settings::Clock;
 use crate::{Error, Jobs, Result, indexes};
 
 /// Long enough for three cold starts in a row, or for a schedule that fires a minute late.

@@ -21,7 +21,7 @@ use crate::db::sql;
 use crate::ids::CheckupId;
 use crate::time::Time;
 use crate::webhook::address;
-use crate::{Call, Jobs, Result, admin_log, job, settings};
+use crate::{Call, Jobs, Result, admin_log, clock, job};
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -56,7 +56,7 @@ impl Plan {
 pub async fn start(jobs: &Jobs, call: &Call, input: CheckupIn) -> Result<Outcome<CheckupStarted>> {
     let url = input.url.and_then(|url| address::check(&url, jobs.dispatch.is_local()).ok());
     let has_schedules = !input.skip_schedules && jobs.dispatch.does_time_pass();
-    let now = settings::clock(&jobs.db).await?.now;
+    let now = clock::read(&jobs.db).await?.now;
     let schedules_at = has_schedules.then(|| job::soonest_schedule(now));
     let outcome = call
         .once(jobs.db.begin(), async |tx| {

@@ -6,10 +6,11 @@ use async_trait::async_trait;
 use postgres_from_row::FromRow;
 
 use crate::access::{Account, Biller};
+use crate::clock::{self, Clock};
 use crate::db::{Session, Sql, sql};
 use crate::free_time::{LAST_CALL, LEAD};
 use crate::job::{Exception, Hint, JobKind, Spec, Worker};
-use crate::settings::{self, Clock, Settings};
+use crate::settings::{self, Settings};
 use crate::subscription::{self, store};
 use crate::{Jobs, Result};
 
@@ -65,7 +66,7 @@ fn near_charges(clock: &Clock) -> Sql {
 }
 
 pub(crate) async fn start_deferring(jobs: &Jobs) -> Result<()> {
-    let clock = settings::clock(&jobs.db).await?;
+    let clock = clock::read(&jobs.db).await?;
     if billers_that_are_on(&clock.settings).is_empty() {
         return Ok(());
     }

@@ -1,8 +1,8 @@
 //! How many charges would move if the connectors were turned on.
 
+use crate::clock::{self, Clock};
 use crate::db::sql;
 use crate::free_time::{Charge, LEAD};
-use crate::settings::{self, Clock};
 use crate::subscription::ChargeCounts;
 use crate::{Db, Result};
 use postgres_from_row::FromRow;
@@ -34,7 +34,7 @@ pub async fn preview(db: &Db, query: &PreviewQuery) -> Result<DeferralPreview> {
         near: i64,
     }
 
-    let Clock { now, mut settings } = settings::clock(db).await?;
+    let Clock { now, mut settings } = clock::read(db).await?;
     settings.defer_charges = true;
     settings.defer_app_store = query.defer_app_store.unwrap_or(settings.defer_app_store);
     let groups = sql!(

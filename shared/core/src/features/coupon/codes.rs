@@ -10,12 +10,12 @@ use super::batch::{self, Batch};
 use super::recall::Recall;
 use super::rules::LOOKUP_MISSES;
 use super::{Code, Refusal};
+use crate::clock::Clock;
 use crate::db::{Session, sql};
 use crate::gift::Gift;
 use crate::ids::BatchId;
 use crate::page::{Page, Paging};
 use crate::role::{Permission, Role};
-use crate::settings::Clock;
 use crate::{Call, Db, Result, admin_log};
 
 /// Shown with a code; the rest of a shared code's are in its users' histories.

@@ -6,12 +6,12 @@ use utoipa::ToSchema;
 
 use super::{Phase, Refusal};
 use crate::call::Outcome;
+use crate::clock::Clock;
 use crate::daily_limits::{self, Worth};
 use crate::db::{Sql, column, retrying, sql};
 use crate::message;
 use crate::message::Message;
 use crate::points::EntryKind;
-use crate::settings::Clock;
 use crate::time::Moment;
 use crate::user::Aliases;
 use crate::values::{Imported, Piece, Reference, SignedAmount, UserId};

@@ -3,13 +3,13 @@
 use async_trait::async_trait;
 use postgres_from_row::FromRow;
 
+use crate::clock::Clock;
 use crate::db::{Session, Sql, column, sql};
 use crate::job::Worker::LedgerMigration;
 use crate::job::{Exception, JobKind, Spec};
 use crate::message::Message;
 use crate::points::load::{self, Purpose};
 use crate::points::store;
-use crate::settings::Clock;
 use crate::user::User;
 use crate::{Result, message};
 

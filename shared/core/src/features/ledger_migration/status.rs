@@ -7,12 +7,12 @@ use utoipa::ToSchema;
 
 use super::Phase;
 use super::jobs::{Convert, Reconcile, mismatch};
+use crate::clock::Clock;
 use crate::db::{Session, sql};
 use crate::job::{Report, State};
 use crate::message;
 use crate::message::Message;
 use crate::page::{Page, Paging};
-use crate::settings::Clock;
 use crate::values::UserId;
 use crate::{Db, Result};
 

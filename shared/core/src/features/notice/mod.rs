@@ -11,12 +11,13 @@ use postgres_from_row::FromRow;
 use serde::Serialize;
 use utoipa::ToSchema;
 
+use crate::clock::Clock;
 use crate::db::{Rows, Session, Sql, column, sql};
 use crate::event::{self, EventData, EventType};
 use crate::ids::{JobId, UserKey};
 use crate::job::{Exception, JobKind, Spec, Worker};
 use crate::page::{Page, Paging};
-use crate::settings::{self, AllSettings, Clock};
+use crate::settings::{self, AllSettings};
 use crate::user::User;
 use crate::values::UserId;
 use crate::{Db, Jobs, Result};

@@ -14,13 +14,14 @@ use utoipa::ToSchema;
 use super::delivery::Attempt;
 use super::{Refusal, address};
 use crate::call::Outcome;
+use crate::clock::Clock;
 use crate::db::{Session, Sql, sql};
 use crate::event::EventType;
 use crate::event::feed::{self, FeedBounds};
+use crate::event::upkeep;
 use crate::ids::EndpointId;
 use crate::job::{Hint, Worker};
 use crate::page::{Page, Paging};
-use crate::settings::Clock;
 use crate::time::Moment;
 use crate::values::BoundedInt;
 use crate::{Call, Db, Error, Jobs, Result, admin_log, limits, message};
@@ -120,13 +121,13 @@ fn shown(id: Option<EndpointId>, after: i64, rows: i64) -> Sql {
 }
 
 pub async fn list(db: &Db, paging: &Paging) -> Result<Page<Endpoint>> {
-    feed::number_some(db).await?;
+    upkeep::number_some(db).await?;
     let endpoints = db.query(shown(None, paging.after()?.unwrap_or(0), paging.fetch())).await?;
     Ok(paging.page(endpoints.all()?, |last: &Endpoint| last.id.0))
 }
 
 pub async fn get(db: &Db, id: EndpointId) -> Result<Endpoint> {
-    feed::number_some(db).await?;
+    upkeep::number_some(db).await?;
     db.query(shown(Some(id), 0, 1)).await?.optional()?.ok_or(Error::NotFound("endpoint"))
 }
 
@@ -149,7 +150,7 @@ pub async fn create(
     let (url, secret) = (check_url(jobs, &input.url)?, new_secret());
     let detail =
         json!({ "host": url.host_str(), "types": input.types, "batch_size": input.batch_size });
-    let start = feed::number_all(&jobs.db).await?.last_number;
+    let start = upkeep::number_all(&jobs.db).await?.last_number;
     let created = change(jobs, call, "webhook.create", detail, async |tx| {
         let insert = sql!(
             "INSERT INTO perks.endpoints (url, types, batch_size, secret, delivered_through)
@@ -230,12 +231,12 @@ pub async fn replay(
     id: EndpointId,
     input: &ReplayIn,
 ) -> Result<Outcome<Endpoint>> {
-    feed::number_all(&jobs.db).await?;
+    upkeep::number_all(&jobs.db).await?;
     change(jobs, call, "webhook.replay", json!(input), async |tx| {
-        let [clock, extent] = tx.pipeline([Clock::read(), FeedBounds::read()]).await?;
-        let (clock, extent): (Clock, FeedBounds) = (clock.one()?, extent.one()?);
+        let [clock, bounds] = tx.pipeline([Clock::read(), FeedBounds::read()]).await?;
+        let (clock, bounds): (Clock, FeedBounds) = (clock.one()?, bounds.one()?);
         let from = input.from.start(clock.zone());
-        if from < feed::kept_since(clock.now) && extent.pruned_through > 0 {
+        if from < upkeep::kept_since(clock.now) && bounds.pruned_through > 0 {
             return Err(feed::EXPIRED.into());
         }
         let cursor: i64 = tx.query(feed::cursor_at(from)).await?.value()?;

@@ -14,6 +14,7 @@ use super::signing;
 use super::state::EndpointState;
 use crate::db::sql;
 use crate::event::feed::{self, Event};
+use crate::event::upkeep;
 use crate::ids::EndpointId;
 use crate::job::{Hint, Worker};
 use crate::time::Time;
@@ -52,7 +53,7 @@ pub(crate) async fn prune_feed(jobs: &Jobs, now: Time) -> Result<()> {
     }
     let slowest =
         sql!("SELECT min(delivered_through) FROM perks.endpoints WHERE status = 'enabled'");
-    feed::prune(&jobs.db, now, jobs.db.query(slowest).await?.value()?).await
+    upkeep::prune(&jobs.db, now, jobs.db.query(slowest).await?.value()?).await
 }
 
 /// Forgets deliveries in progress and scheduled wake-ups, and starts delivering again. `perks dev` calls this at
@@ -133,12 +134,12 @@ impl EndpointState {
         } else if self.status != EndpointStatus::Enabled || self.next_try_at > self.now {
             return Ok((None, false));
         }
-        let (extent, is_whole) = feed::number_some(&jobs.db).await?;
+        let (bounds, is_whole) = upkeep::number_some(&jobs.db).await?;
         let (after, until) =
-            (self.delivered_through, self.batch_through.unwrap_or(extent.last_number));
+            (self.delivered_through, self.batch_through.unwrap_or(bounds.last_number));
         if after >= until {
             return Ok((None, false));
-        } else if after < extent.pruned_through {
+        } else if after < bounds.pruned_through {
             // It was enabled just as its next events were being removed.
             self.status = EndpointStatus::GivenUp;
             return Ok((None, false));
@@ -156,7 +157,7 @@ impl EndpointState {
         }
         if batch.events.is_empty() {
             self.delivered_through = batch.through;
-            return Ok((None, batch.through < extent.last_number || !is_whole));
+            return Ok((None, batch.through < bounds.last_number || !is_whole));
         }
         self.batch_through = Some(batch.through);
         let name = format!("{}-{after}-{}", self.generation, batch.through);

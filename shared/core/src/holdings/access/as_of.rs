@@ -4,9 +4,9 @@ use std::cmp::Ordering;
 
 use chrono::TimeDelta;
 
+use crate::clock::Clock;
 use crate::message;
 use crate::message::Message;
-use crate::settings::Clock;
 use crate::time::{Moment, Time};
 use crate::{Error, Result, limits};
 

@@ -4,10 +4,10 @@ use chrono::{DateTime, Utc};
 use serde::Serialize;
 use utoipa::ToSchema;
 
+use crate::clock::Clock;
 use crate::event::{EventData, EventType};
 use crate::free_time::{Access, AccessStatus};
 use crate::ids::UserKey;
-use crate::settings::Clock;
 use crate::time::Time;
 use crate::user::User;
 use crate::values::Reference;

@@ -7,10 +7,10 @@ use utoipa::ToSchema;
 
 use super::{AccessStatus, PaidUntil, Wait};
 use crate::birthday::Birthday;
+use crate::clock::Clock;
 use crate::db::sql;
 use crate::free_time::Access;
 use crate::page::{Page, Paging};
-use crate::settings::Clock;
 use crate::time::MICROS_PER_SECOND;
 use crate::values::{Name, UserId};
 use crate::{Db, Error, Result, user};

@@ -18,7 +18,7 @@ use utoipa::ToSchema;
 pub use self::renewal::{Biller, Connector, Wait};
 pub(crate) use self::renewal::{Charge, LAST_CALL, LEAD, Renewal};
 use self::spans::Spans;
-use crate::settings::Clock;
+use crate::clock::Clock;
 use crate::time::{FOREVER, MICROS_PER_SECOND, Time};
 
 /// Where a user's access comes from. All but `free` have the same benefits.

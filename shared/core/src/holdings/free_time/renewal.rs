@@ -7,8 +7,9 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{Access, micros};
+use crate::clock::Clock;
 use crate::message::Message;
-use crate::settings::{Clock, Settings};
+use crate::settings::Settings;
 use crate::time::Time;
 
 /// A connector moves a charge once it is this near, so that a gift stays revocable until then.

@@ -7,11 +7,11 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{Reward, queue};
+use crate::clock::Clock;
 use crate::db::{Rows, Session, Sql, sql};
 use crate::free_time::TimeLeft;
 use crate::ids::{BatchId, CampaignId, GiftId, LotId, UserKey};
 use crate::page::{Page, Paging};
-use crate::settings::Clock;
 use crate::time::{MICROS_PER_SECOND, Time};
 use crate::user::{self, User};
 use crate::values::UserId;

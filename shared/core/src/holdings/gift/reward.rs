@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::Refusal;
+use crate::clock::Clock;
 use crate::daily_limits::Worth;
 use crate::free_time::{Access, Tier, micros};
 use crate::ids::BatchId;
@@ -15,7 +16,7 @@ use crate::limits;
 use crate::message;
 use crate::message::Message;
 use crate::points::old_ledger;
-use crate::settings::{Clock, Settings};
+use crate::settings::Settings;
 use crate::time::{Time, add_days, add_months};
 use crate::values::{Amount, Days, Months};
 use crate::words::{Unit, counted};

@@ -5,9 +5,9 @@ use utoipa::ToSchema;
 
 use super::{Gift, Origin, Reward, Source, give, load_wallet, store};
 use crate::call::Outcome;
+use crate::clock::Clock;
 use crate::db::{Changes, Session};
 use crate::points::{Partial, Wallet};
-use crate::settings::Clock;
 use crate::time::MICROS_PER_SECOND;
 use crate::user::{self, UserWrite};
 use crate::values::{Note, UserId};

@@ -6,9 +6,9 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::{EntryKind, Wallet};
+use crate::clock::Clock;
 use crate::db::Sql;
 use crate::event::{self, EventData, EventType};
-use crate::settings::Clock;
 use crate::values::Reference;
 
 /// An entry was added to the user's ledger. The points of a gift are in its own events instead.

@@ -11,7 +11,7 @@ use crate::long_read::{self, USERS_PER_RANGE};
 use crate::page::{self, Page, Paging};
 use crate::time::add_days;
 use crate::values::{Days, UserId};
-use crate::{Db, Result, settings};
+use crate::{Db, Result, clock};
 
 #[derive(Debug, FromRow, Serialize, Deserialize, ToSchema)]
 pub struct Expiring {
@@ -29,7 +29,7 @@ const USERS_SEARCHED: i64 = 10 * USERS_PER_RANGE;
 /// The users who have points that expire within `days`, and are not closed. A page that is not the
 /// last may be short, or empty.
 pub async fn list(db: &Db, days: Days, paging: &Paging) -> Result<Page<Expiring>> {
-    let (clock, after) = (settings::clock(db).await?, paging.after()?.unwrap_or(0_i64));
+    let (clock, after) = (clock::read(db).await?, paging.after()?.unwrap_or(0_i64));
     let searched_through = after.saturating_add(USERS_SEARCHED);
     let due = sql!(
         include_str!("expiring.sql"),

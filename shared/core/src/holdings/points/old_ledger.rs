@@ -5,8 +5,9 @@ use super::load::PAGE_ROWS;
 use super::replay::{OldRow, Replay};
 use super::{Refusal, Wallet, Whole};
 use crate::Result;
+use crate::clock::Clock;
 use crate::db::{Session, Sql, column, sql};
-use crate::settings::{Clock, Phase};
+use crate::settings::Phase;
 use crate::time::Time;
 use crate::values::UserId;
 

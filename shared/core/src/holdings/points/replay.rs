@@ -93,8 +93,8 @@ impl Replay {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::clock::Clock;
     use crate::points::EntryDetails;
-    use crate::settings::Clock;
     use crate::user::User;
 
     fn replay(wallet: &mut Wallet<Whole>, amounts: &[i64]) {

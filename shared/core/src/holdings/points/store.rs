@@ -7,9 +7,9 @@ use super::load::Loaded;
 use super::lot::Lot;
 use super::set_aside::{Hold, Pending};
 use super::{Partial, Wallet, events};
+use crate::clock::Clock;
 use crate::db::{Changes, Sql, for_rows};
 use crate::ids::UserKey;
-use crate::settings::Clock;
 use crate::user;
 
 pub(crate) fn wallets(wallets: &[Wallet<Partial>], clock: &Clock) -> Changes {

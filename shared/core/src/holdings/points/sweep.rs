@@ -8,9 +8,9 @@ use serde_json::json;
 use super::load::{self, Purpose};
 use super::{Wallet, old_ledger, store};
 use crate::call::Outcome;
+use crate::clock::Clock;
 use crate::db::{Session, Sql, sql};
 use crate::job::{Exception, JobKind, Report, Spec, Worker, control};
-use crate::settings::Clock;
 use crate::user::User;
 use crate::{Call, Jobs, Result, admin_log};
 

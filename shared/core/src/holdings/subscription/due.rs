@@ -1,11 +1,11 @@
 //! The subscriptions that the host bills itself, and should charge now.
 
+use crate::clock::Clock;
 use crate::db::sql;
 use crate::free_time::Access;
 use crate::ids::UserKey;
 use crate::long_read::highest_user_key;
 use crate::page::{self, Page, Paging};
-use crate::settings::Clock;
 use crate::time::{Moment, Time};
 use crate::values::{Reference, UserId};
 use crate::{Db, Result};

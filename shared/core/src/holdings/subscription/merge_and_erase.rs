@@ -3,9 +3,9 @@
 use super::{Refusal, Subscriber, store};
 use crate::access::Account;
 use crate::access::log::{SubscriptionChange, SubscriptionEvent};
+use crate::clock::Clock;
 use crate::db::{Session, sql};
 use crate::ids::UserKey;
-use crate::settings::Clock;
 use crate::{Error, Result, limits};
 
 /// The host or the courier knows a deferral by an id that would no longer be found.

@@ -8,9 +8,9 @@ use super::{DeferralRecord, DeferralStatus};
 use crate::access::events::{AccessChanged, ChargeMoved};
 use crate::access::log::{CancelCause, SubscriptionChange, SubscriptionEvent};
 use crate::access::{Account, Biller, Wait};
+use crate::clock::Clock;
 use crate::free_time::{Access, LEAD, Renewal};
 use crate::ids::UserKey;
-use crate::settings::Clock;
 use crate::time::Time;
 use crate::values::{Reference, UserId};
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use chrono::{DateTime, TimeDelta, Utc};
+use chrono::{DateTime, Utc};
 use itertools::Itertools;
 use postgres_from_row::FromRow;
 use serde::{Deserialize, Serialize};
@@ -10,6 +10,7 @@ use serde_json::value::RawValue;
 use utoipa::IntoParams;
 
 use super::EventType;
+use super::upkeep::{number_all, number_some};
 use crate::db::{Sql, sql};
 use crate::error::{RefusalKind, Refuses};
 use crate::ids::UserKey;
@@ -19,9 +20,6 @@ use crate::{Db, Error, Result, limits, message};
 
 /// One read looks through at most this many events for those of its types.
 const EVENTS_SEARCHED: i64 = 200_000;
-/// What one transaction moves out of the outbox, or prunes: rows, and events in those rows.
-const ROWS_AT_ONCE: i64 = 10_000;
-const EVENTS_AT_ONCE: i64 = 100_000;
 
 #[derive(Debug, Serialize, thiserror::Error)]
 #[serde(rename_all = "snake_case")]
@@ -86,26 +84,26 @@ pub async fn read(db: &Db, filter: &Filter, paging: &Paging) -> Result<EventPage
         .as_deref()
         .map(|types| types.split(',').map(parse_type).collect::<Result<Vec<_>>>())
         .transpose()?;
-    let (extent, is_whole) = match paging.cursor.as_deref() {
+    let (bounds, is_whole) = match paging.cursor.as_deref() {
         Some("now") => (number_all(db).await?, true),
         _ => number_some(db).await?,
     };
     let after = match paging.cursor.as_deref() {
-        Some("now") => extent.last_number,
-        _ => paging.after()?.unwrap_or(extent.pruned_through),
+        Some("now") => bounds.last_number,
+        _ => paging.after()?.unwrap_or(bounds.pruned_through),
     };
-    if !(0..=extent.last_number).contains(&after) {
+    if !(0..=bounds.last_number).contains(&after) {
         return Err(Error::invalid(
             "cursor",
             message!("cursor_ahead", "is past the end of the feed, as it can be after a restore"),
         ));
     }
     let EventBatch { events, through } =
-        stretch(db, types, after, extent.last_number, paging.fetch() - 1).await?;
+        stretch(db, types, after, bounds.last_number, paging.fetch() - 1).await?;
     let resume_cursor = page::cursor(&through);
     Ok(EventPage {
         data: events.into_iter().map(|(_, event)| event).collect(),
-        next_cursor: (through < extent.last_number || !is_whole).then(|| resume_cursor.clone()),
+        next_cursor: (through < bounds.last_number || !is_whole).then(|| resume_cursor.clone()),
         resume_cursor,
     })
 }
@@ -118,29 +116,6 @@ fn parse_type(name: &str) -> Result<String> {
             message!("not_an_event_type", "{name} is not a type of event", name),
         )
     })
-}
-
-/// Moves a batch of committed events from the outbox to the feed, which gives them their numbers. Returns the feed's
-/// extent, and whether the batch took everything that was waiting.
-pub(crate) async fn number_some(db: &Db) -> Result<(FeedBounds, bool)> {
-    let is_empty = || sql!("SELECT min(id) IS NULL FROM perks.outbox");
-    let [was_empty, extent] = db.session().pipeline([is_empty(), FeedBounds::read()]).await?;
-    if was_empty.value()? {
-        return Ok((extent.one()?, true));
-    }
-    let mut tx = db.begin();
-    tx.defer(sql!("SELECT FROM perks.feed WHERE only_row FOR NO KEY UPDATE"));
-    let numbered = tx.query(sql!(include_str!("number.sql"), ROWS_AT_ONCE, EVENTS_AT_ONCE)).await?;
-    tx.commit().await?;
-    Ok((numbered.one()?, numbered.value()?))
-}
-
-pub(crate) async fn number_all(db: &Db) -> Result<FeedBounds> {
-    loop {
-        if let (extent, true) = number_some(db).await? {
-            return Ok(extent);
-        }
-    }
 }
 
 #[derive(FromRow)]
@@ -164,14 +139,14 @@ pub(crate) async fn stretch(
 ) -> Result<EventBatch> {
     let until = until.min(after.saturating_add(EVENTS_SEARCHED));
     let mut session = db.session();
-    // The extent is read after the rows, so that a prune which removed some of them is always noticed.
-    let [rows, extent] = session
+    // The bounds is read after the rows, so that a prune which removed some of them is always noticed.
+    let [rows, bounds] = session
         .pipeline([
             sql!(include_str!("stretch.sql"), after, until, types, most),
             FeedBounds::read(),
         ])
         .await?;
-    if after < extent.one::<FeedBounds>()?.pruned_through {
+    if after < bounds.one::<FeedBounds>()?.pruned_through {
         return Err(EXPIRED.into());
     }
     let (rows, mut found) = (rows.all::<Row>()?, Vec::new());
@@ -218,22 +193,4 @@ pub(crate) fn cursor_at(time: Time) -> Sql {
          WHERE at >= $1 AND at <= (SELECT min(at) + interval '1 hour' FROM perks.events WHERE at >= $1)",
         time,
     )
-}
-
-pub(crate) fn kept_since(now: Time) -> Time {
-    now - TimeDelta::days(limits::EVENT_DAYS)
-}
-
-/// Removes the events that are too old, but none after the cursor `still_needed`.
-pub(crate) async fn prune(db: &Db, now: Time, still_needed: Option<i64>) -> Result<()> {
-    let last = number_all(db).await?.last_number.min(still_needed.unwrap_or(i64::MAX));
-    let through = last.min(db.query(cursor_at(kept_since(now))).await?.value()?);
-    loop {
-        let mut tx = db.begin();
-        let pruned = tx.query(sql!(include_str!("prune.sql"), through, EVENTS_AT_ONCE)).await?;
-        tx.commit().await?;
-        if pruned.is_empty() {
-            return Ok(());
-        }
-    }
 }

@@ -1,13 +1,14 @@
 //! Events: one for every change to what a user holds, stored in the transaction that makes the change.
 
 pub mod feed;
+pub(crate) mod upkeep;
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::clock::Clock;
 use crate::db::{Sql, sql};
 use crate::ids::UserKey;
-use crate::settings::Clock;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
 #[derive(strum::Display, strum::EnumString, strum::VariantArray)]

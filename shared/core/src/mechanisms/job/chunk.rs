@@ -4,11 +4,11 @@ use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
 use super::{Hint, Job, Jobs, State};
+use crate::clock::Clock;
 use crate::db::LockSpace;
 use crate::db::{Session, column, sql};
 use crate::ids::{JobId, UserKey};
 use crate::limits;
-use crate::settings::Clock;
 use crate::{Error, Result};
 
 /// Pauses before retrying the users who were locked. A checkout holds a lock for only a millisecond or two, so waiting

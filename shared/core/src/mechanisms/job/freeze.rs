@@ -4,11 +4,11 @@
 use chrono::TimeDelta;
 
 use super::{Job, Jobs, State, control};
+use crate::clock::Clock;
 use crate::db::LockSpace;
 use crate::db::{Session, Sql, sql};
 use crate::ids::{JobId, UserKey};
 use crate::message;
-use crate::settings::Clock;
 use crate::{Error, Result, limits};
 
 const LATE_AFTER: TimeDelta = TimeDelta::minutes(2);

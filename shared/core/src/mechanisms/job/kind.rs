@@ -11,10 +11,10 @@ use utoipa::ToSchema;
 
 use super::{Exception, Job, Jobs, Worker};
 use crate::Result;
+use crate::clock::Clock;
 use crate::db::record::Decoded;
 use crate::db::{Rows, Session, Sql, sql};
 use crate::ids::{JobId, UserKey};
-use crate::settings::Clock;
 use crate::time::Time;
 
 #[async_trait]

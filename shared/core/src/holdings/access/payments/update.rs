@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use super::{Payment, PaymentIn, PaymentStatus};
 use crate::access::AsOf;
-use crate::settings::Clock;
+use crate::clock::Clock;
 use crate::time::Time;
 use crate::values::{AmountOrZero, Reference};
 

@@ -7,10 +7,10 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::unbooked::Unbooked;
+use crate::clock::Clock;
 use crate::db::{Session, Sql, sql};
 use crate::long_read::{self, InPieces, KeyRanges, USERS_PER_RANGE};
 use crate::points::feed;
-use crate::settings::Clock;
 use crate::time::Time;
 use crate::{Db, Result, page};
 

@@ -13,10 +13,11 @@ use utoipa::ToSchema;
 
 use super::totals::{self, effects_of};
 use super::unbooked::Unbooked;
+use crate::clock::Clock;
 use crate::db::{Session, sql};
 use crate::ids::CampaignId;
 use crate::points::{EntryKind, PointsSource};
-use crate::settings::{Clock, Phase};
+use crate::settings::Phase;
 use crate::time::{FOREVER, Period, Time};
 use crate::{Db, Error, Result, message};
 

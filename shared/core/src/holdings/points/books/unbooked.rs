@@ -4,10 +4,10 @@ use postgres_types::Json;
 use serde_json::{Value, json};
 
 use crate::Result;
+use crate::clock::Clock;
 use crate::db::{Session, sql};
 use crate::ids::UserKey;
 use crate::points::{Move, Wallet, Whole, load};
-use crate::settings::Clock;
 use crate::time::Time;
 
 /// Wallets are loaded so many at a time.

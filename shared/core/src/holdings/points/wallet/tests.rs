@@ -1,8 +1,8 @@
 use chrono::TimeDelta;
 
 use super::*;
+use crate::clock::Clock;
 use crate::points::order::{Earn, Order};
-use crate::settings::Clock;
 
 fn day(number: i64) -> Time {
     Time::UNIX_EPOCH + TimeDelta::days(number)
