@@ -148,7 +148,7 @@ pub async fn small_and_large(lab: &Lab) {
     for (row, line) in operations().enumerate() {
         let [small, large, delayed, function] = columns.each_ref().map(|column| column[row]);
         let (name, ratio) = (line.split(" {\"").next().unwrap(), large / small);
-        let function = if line.starts_with("perks") { "".into() } else { format!("{function:.1}") };
+        let function = if line.contains("perks ") { "".into() } else { format!("{function:.1}") };
         println!(
             "| `{name}` | {small:.1} | {large:.1} | {ratio:.1}× | {delayed:.1} | {function} |"
         );
