@@ -27,8 +27,12 @@ ALTER TABLE perks.migrations ADD checksum bytea;
 -- When the key last looked up a code that does not exist, up to the rate limit's count.
 ALTER TABLE perks.api_keys ADD lookup_misses timestamptz[];
 
+-- Takes over from `perks.role`, which can never gain a value: the functions of schema 8 would then read no key at all,
+-- and they go on serving during an upgrade.
+CREATE TYPE perks.key_role AS ENUM ('service', 'viewer', 'support', 'operator', 'owner');
+
 -- The kind of key that made the call. Null if the record's scope already says whose it is.
-ALTER TABLE perks.idempotency ADD holder perks.role;
+ALTER TABLE perks.idempotency ADD holder perks.key_role;
 
 -- These find the settings' row by its key. With table scans turned off, a scan of it was given so high
 -- a cost that the planner no longer saw any difference between a good plan and a bad one.

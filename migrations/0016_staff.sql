@@ -1,5 +1,3 @@
-ALTER TYPE perks.role ADD VALUE 'support';
-
 -- What a key with a limit has given on a day of the business time zone. A limit is copied here by a gift in its unit.
 CREATE TABLE perks.key_usage (
     key_id bigint NOT NULL,
@@ -34,6 +32,17 @@ CREATE FUNCTION perks.searchable(words text) RETURNS text LANGUAGE sql IMMUTABLE
     ), 'escape'), '\', 'O')
 $$;
 
+-- The functions of schema 8 know only the column `role`. To them, a support key is a viewer's.
+CREATE FUNCTION perks.match_roles() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    NEW.key_role := coalesce(NEW.key_role, NEW.role::text::perks.key_role);
+    NEW.role := replace(NEW.key_role::text, 'support', 'viewer')::perks.role;
+    RETURN NEW;
+END
+$$;
+
 -- The locks that requests wait for come last, in the order in which requests take them.
-ALTER TABLE perks.api_keys ADD points_per_day bigint, ADD days_per_day bigint;
+ALTER TABLE perks.api_keys ADD points_per_day bigint, ADD days_per_day bigint, ADD key_role perks.key_role;
+UPDATE perks.api_keys SET key_role = role::text::perks.key_role;
+CREATE TRIGGER match_roles BEFORE INSERT OR UPDATE OF key_role ON perks.api_keys FOR EACH ROW EXECUTE FUNCTION perks.match_roles();
 ALTER TABLE perks.settings ADD approval_over_points bigint, ADD approval_over_days bigint;

@@ -94,6 +94,33 @@ async fn the_jobs_that_the_release_left_open_end_and_its_bridge_goes_on_working(
     world.audit().await;
 }
 
+/// They refuse to read a value of an enum that has gained a label, unless it is a job's kind.
+#[tokio::test]
+async fn the_released_functions_can_still_read_every_enum_and_every_key() {
+    let enums = "SELECT enumtypid::regtype::text, array_agg(enumlabel::text ORDER BY enumsortorder)
+                 FROM pg_enum WHERE enumtypid <> 'perks.job_kind'::regtype GROUP BY 1";
+    let labels = async |url: &str| {
+        let rows = connect(url).await.query(enums, &[]).await.unwrap();
+        Vec::from_iter(rows.iter().map(|row| (row.get(0), row.get(1))))
+    };
+    let released: Vec<(String, Vec<String>)> = labels(&released_database().await.1).await;
+    let world = upgraded().await;
+    let now = labels(&world.url).await;
+    assert_eq!(released.len(), 6);
+    for before in released {
+        assert!(now.contains(&before), "{before:?} has changed");
+    }
+
+    world.post("/v1/admin/keys", json!({ "name": "new", "role": "support" })).await.ok();
+    let viewers = "SELECT count(*) FROM perks.api_keys WHERE name = 'new' AND role = 'viewer'";
+    assert_eq!(world.count(viewers).await, 1);
+    let as_released =
+        "INSERT INTO perks.api_keys (name, role, secret_hash) VALUES ('old', 'operator', '')";
+    world.execute(as_released).await;
+    let keys = world.get("/v1/admin/keys").await.ok();
+    assert_eq!([&keys["data"][0]["role"], &keys["data"][1]["role"]], ["operator", "support"]);
+}
+
 #[tokio::test]
 async fn an_upgraded_database_moves_no_charge_until_it_is_told_to() {
     for (world, is_on) in [(upgraded().await, false), (World::new().await, true)] {

@@ -6,7 +6,7 @@ use utoipa::ToSchema;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ToSql, FromSql)]
 #[derive(Serialize, Deserialize, ToSchema, strum::Display, strum::EnumString, strum::VariantArray)]
-#[postgres(name = "role", rename_all = "snake_case")]
+#[postgres(name = "key_role", rename_all = "snake_case", allow_mismatch)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Role {

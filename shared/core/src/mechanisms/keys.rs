@@ -40,6 +40,7 @@ impl Refuses for Refusal {}
 pub struct Key {
     pub id: KeyId,
     pub name: String,
+    #[from_row(rename = "key_role")]
     pub role: Role,
     #[from_row(flatten)]
     #[serde(default)]
@@ -84,7 +85,7 @@ pub async fn create(db: &Db, call: &Call, input: KeyIn) -> Result<Outcome<NewKey
 
     call.once(db.begin(), async |tx| {
         let insert = sql!(
-            "INSERT INTO perks.api_keys (name, role, secret_hash, points_per_day, days_per_day) VALUES ($1, $2, $3, $4, $5)
+            "INSERT INTO perks.api_keys (name, key_role, secret_hash, points_per_day, days_per_day) VALUES ($1, $2, $3, $4, $5)
          ON CONFLICT (name) DO NOTHING RETURNING *",
             input.name.clone(),
             input.role,
@@ -116,7 +117,7 @@ pub async fn edit(db: &Db, call: &Call, id: KeyId, edit: &KeyEdit) -> Result<Out
     call.once(db.begin(), async |tx| {
         let update = sql!(
             "UPDATE perks.api_keys
-            SET role = coalesce($2, role), points_per_day = CASE WHEN $3 THEN $4 ELSE points_per_day END,
+            SET key_role = coalesce($2, key_role), points_per_day = CASE WHEN $3 THEN $4 ELSE points_per_day END,
                 days_per_day = CASE WHEN $3 THEN $5 ELSE days_per_day END
             WHERE id = $1 RETURNING *",
             id,
@@ -148,7 +149,7 @@ async fn change_keeping_an_owner(tx: &mut Session, update: Sql) -> Result<Key> {
     let [changed, owners] = tx
         .pipeline([
             update,
-            sql!("SELECT FROM perks.api_keys WHERE role = 'owner' AND revoked_at IS NULL"),
+            sql!("SELECT FROM perks.api_keys WHERE key_role = 'owner' AND revoked_at IS NULL"),
         ])
         .await?;
     let key = changed.optional()?.ok_or(Error::NotFound("key"))?;

@@ -14,7 +14,7 @@ TO perks_app;
 GRANT UPDATE (ended_at, captured) ON perks.holds TO perks_app;
 GRANT UPDATE (ended_at) ON perks.pending_points TO perks_app;
 GRANT UPDATE (current_key, current_id, lot_offset) ON perks.merges TO perks_app;
-GRANT UPDATE (revoked_at, lookup_misses, role, points_per_day, days_per_day) ON perks.api_keys TO perks_app;
+GRANT UPDATE (revoked_at, lookup_misses, key_role, points_per_day, days_per_day) ON perks.api_keys TO perks_app;
 GRANT DELETE ON perks.sessions, perks.outbox, perks.events, perks.endpoints, perks.daily_totals, perks.refused_codes TO perks_app;
 GRANT EXECUTE ON FUNCTION perks.discard_old_rows, perks.erase_user TO perks_app;
 ALTER DEFAULT PRIVILEGES IN SCHEMA perks_audience GRANT SELECT ON TABLES TO perks_app;

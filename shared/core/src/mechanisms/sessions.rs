@@ -41,7 +41,7 @@ pub async fn find(db: &Db, token: &str) -> Result<Option<SignedIn>> {
     }
     let live = sql!(
         "SELECT api_keys.*, clock.* FROM perks.sessions JOIN perks.api_keys ON id = key_id, perks.clock
-         WHERE token_hash = $1 AND expires_at > now AND revoked_at IS NULL AND role <> 'service'",
+         WHERE token_hash = $1 AND expires_at > now AND revoked_at IS NULL AND key_role <> 'service'",
         keys::hash(token),
     );
     db.query(live).await?.optional()

@@ -13,7 +13,7 @@ use crate::call::Outcome;
 use crate::db::{Sql, sql};
 use crate::time::{Moment, Time, add_days};
 use crate::values::{Amount, AmountOrZero, Days, GraceHours, LeadDays};
-use crate::{Call, Db, Error, Result, admin_log, clock, limits, message};
+use crate::{Call, Db, Error, Result, admin_log, limits, message};
 
 /// The settings that the rules need, which are read with the clock.
 #[derive(Clone, Copy, Debug, FromRow, Serialize, ToSchema)]
@@ -72,7 +72,7 @@ impl AllSettings {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ToSql, FromSql)]
 #[derive(Serialize, Deserialize, ToSchema)]
-#[postgres(name = "expiry_rounding", rename_all = "snake_case")]
+#[postgres(name = "expiry_rounding", rename_all = "snake_case", allow_mismatch)]
 #[serde(rename_all = "snake_case")]
 pub enum Rounding {
     None,
@@ -101,7 +101,7 @@ impl Settings {
 /// Where the move from an old ledger stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ToSql, FromSql)]
 #[derive(Serialize, Deserialize, ToSchema, strum::Display)]
-#[postgres(name = "migration_phase", rename_all = "snake_case")]
+#[postgres(name = "migration_phase", rename_all = "snake_case", allow_mismatch)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Phase {
@@ -139,7 +139,7 @@ pub struct SettingsIn {
 }
 
 pub async fn get(db: &Db) -> Result<Settings> {
-    Ok(clock::read(db).await?.settings)
+    Ok(all(db).await?.rules)
 }
 
 pub async fn all(db: &Db) -> Result<AllSettings> {

@@ -32,7 +32,7 @@ const USUAL_BATCH_SIZE: i64 = 100;
 
 #[derive(Clone, Copy, Debug, PartialEq, ToSql, FromSql)]
 #[derive(Serialize, Deserialize, ToSchema, strum::Display)]
-#[postgres(name = "endpoint_status", rename_all = "snake_case")]
+#[postgres(name = "endpoint_status", rename_all = "snake_case", allow_mismatch)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum EndpointStatus {

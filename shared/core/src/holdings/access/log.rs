@@ -30,7 +30,7 @@ pub enum SubscriptionChange {
 /// Why a deferral was cancelled, or ended early.
 #[derive(Clone, Copy, Debug, PartialEq, ToSql, FromSql)]
 #[derive(Serialize, Deserialize, ToSchema)]
-#[postgres(name = "deferral_cause", rename_all = "snake_case")]
+#[postgres(name = "deferral_cause", rename_all = "snake_case", allow_mismatch)]
 #[serde(rename_all = "snake_case")]
 #[schema(as = DeferralReason)]
 pub enum CancelCause {

@@ -24,7 +24,7 @@ use crate::{Call, Db, Result, admin_log, user};
 /// Only `PAID` counts towards an audience.
 #[derive(Clone, Copy, Debug, PartialEq, ToSql, FromSql)]
 #[derive(Serialize, Deserialize, ToSchema, strum::Display)]
-#[postgres(name = "payment_status", rename_all = "UPPERCASE")]
+#[postgres(name = "payment_status", rename_all = "UPPERCASE", allow_mismatch)]
 #[serde(rename_all = "UPPERCASE")]
 #[strum(serialize_all = "UPPERCASE")]
 pub enum PaymentStatus {

@@ -20,7 +20,7 @@ pub(crate) const LAST_CALL: TimeDelta = TimeDelta::minutes(10);
 /// Who schedules a subscription's charges.
 #[derive(Clone, Copy, Debug, PartialEq, ToSql, FromSql)]
 #[derive(Serialize, Deserialize, ToSchema, strum::Display, strum::EnumString)]
-#[postgres(name = "biller", rename_all = "snake_case")]
+#[postgres(name = "biller", rename_all = "snake_case", allow_mismatch)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Biller {
@@ -36,7 +36,7 @@ pub enum Biller {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, ToSql, FromSql)]
 #[derive(Serialize, Deserialize, ToSchema, strum::Display, strum::VariantArray)]
-#[postgres(name = "connector", rename_all = "lowercase")]
+#[postgres(name = "connector", rename_all = "lowercase", allow_mismatch)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Connector {
@@ -85,7 +85,7 @@ impl Biller {
 /// Why free time does not move a charge now.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, ToSql, FromSql)]
 #[derive(Serialize, Deserialize, ToSchema, strum::Display)]
-#[postgres(name = "wait", rename_all = "snake_case")]
+#[postgres(name = "wait", rename_all = "snake_case", allow_mismatch)]
 #[serde(rename_all = "snake_case")]
 pub enum Wait {
     #[strum(to_string = "more than one subscription renews")]

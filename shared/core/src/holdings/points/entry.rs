@@ -15,7 +15,7 @@ use crate::{Call, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ToSql, FromSql)]
 #[derive(Serialize, Deserialize, ToSchema, strum::Display)]
-#[postgres(name = "entry_kind", rename_all = "UPPERCASE")]
+#[postgres(name = "entry_kind", rename_all = "UPPERCASE", allow_mismatch)]
 #[serde(rename_all = "UPPERCASE")]
 #[strum(serialize_all = "UPPERCASE")]
 pub enum EntryKind {

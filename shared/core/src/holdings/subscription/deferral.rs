@@ -18,7 +18,7 @@ use crate::{Error, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, ToSql, FromSql)]
 #[derive(Serialize, Deserialize, ToSchema, strum::Display)]
-#[postgres(name = "deferral_status", rename_all = "snake_case")]
+#[postgres(name = "deferral_status", rename_all = "snake_case", allow_mismatch)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum DeferralStatus {

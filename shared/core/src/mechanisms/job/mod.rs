@@ -118,7 +118,7 @@ pub(crate) struct Registry {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ToSql, FromSql)]
 #[derive(Serialize, Deserialize, utoipa::ToSchema)]
-#[postgres(name = "job_state", rename_all = "snake_case")]
+#[postgres(name = "job_state", rename_all = "snake_case", allow_mismatch)]
 #[serde(rename_all = "snake_case")]
 #[schema(as = JobState)]
 pub enum State {
