@@ -283,8 +283,10 @@ async fn time_given_is_time_used_queued_and_revoked_for_300_subscribers() {
     live_a_year(300, seed()).await;
 }
 
+/// `PERKS_SUBSCRIBERS` says how many.
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "takes minutes; run with `cargo test-tools`"]
-async fn time_given_is_time_used_queued_and_revoked_for_10_000_subscribers() {
-    live_a_year(10_000, seed()).await;
+async fn time_given_is_time_used_queued_and_revoked_for_thousands_of_subscribers() {
+    let users = std::env::var("PERKS_SUBSCRIBERS").map_or(3_000, |users| users.parse().unwrap());
+    live_a_year(users, seed()).await;
 }

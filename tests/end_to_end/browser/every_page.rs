@@ -28,7 +28,7 @@ async fn lived_in(language: &str) -> Dev {
     client
         .put::<Value>(
             &["users", "00001"],
-            &json!({ "label": own("Kim Seoyeon", "김서연"), "paid_until": days(24) }),
+            &json!({ "label": own("customer@example.com", "김서연"), "paid_until": days(24) }),
         )
         .await
         .unwrap();
