@@ -19,7 +19,7 @@ use self::connect::Connector;
 pub use self::connect::{Login, Password};
 pub(crate) use self::locks::LockSpace;
 pub use self::planning::BEGIN_KEYED;
-pub(crate) use self::planning::{ALLOW_SCANS, BACK_TO_KEYED};
+pub(crate) use self::planning::{ALLOW_NESTED_LOOPS, ALLOW_SCANS, BACK_TO_KEYED, NO_NESTED_LOOPS};
 use self::planning::{BEGIN_SCAN, BEGIN_SNAPSHOT};
 pub(crate) use self::record::{Records, from_record};
 pub(crate) use self::session::Session;

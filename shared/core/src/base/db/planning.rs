@@ -31,6 +31,11 @@ pub const BEGIN_SNAPSHOT: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONL
 pub const ALLOW_SCANS: &str =
     "SET LOCAL plan_cache_mode = force_custom_plan; SET LOCAL enable_seqscan = on";
 
-/// After those statements. An audience's query may also have turned nested loops off.
+/// For joining two sets of users. In a table that has not been analysed since it was filled, each looks almost empty,
+/// and the planner would read all of one again for each row of the other.
+pub const NO_NESTED_LOOPS: &str = "SET LOCAL enable_nestloop = off";
+pub const ALLOW_NESTED_LOOPS: &str = "SET LOCAL enable_nestloop = on";
+
+/// After statements that read whole tables. An audience's query may also have turned nested loops off.
 pub const BACK_TO_KEYED: &str = "SET LOCAL plan_cache_mode = force_generic_plan;
     SET LOCAL enable_seqscan = off; SET LOCAL enable_nestloop = on";

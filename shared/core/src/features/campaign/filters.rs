@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::birthday::Birthday;
-use crate::db::{Session, Sql};
+use crate::db::{NO_NESTED_LOOPS, Session, Sql};
 use crate::ids::ListId;
 use crate::message::Message;
 
@@ -88,8 +88,7 @@ impl Filters {
             false => (WhyNot::IsPaying, "is_paying IS NOT true".into()),
         }));
         if let Some(list) = self.except_list_id {
-            // A new list looks empty to the planner, which would then read all of it again for each user.
-            tx.defer(Sql::script("SET LOCAL enable_nestloop = off"));
+            tx.defer(Sql::script(NO_NESTED_LOOPS));
             let list = query.bind(list);
             let unlisted = format!(
                 "NOT EXISTS (

@@ -9,7 +9,7 @@ use super::audience::{AS_MEMBERS, Due};
 use super::{Audience, Base, CampaignIn, Similar, Start, similar};
 use crate::clock::Clock;
 use crate::coupon::given;
-use crate::db::{Session, Sql, sql};
+use crate::db::{ALLOW_NESTED_LOOPS, NO_NESTED_LOOPS, Session, Sql, sql};
 use crate::free_time::{Access, Charge, Tier};
 use crate::gift::Reward;
 use crate::ids::UserKey;
@@ -124,6 +124,7 @@ impl Progress {
             Base::Everyone | Base::Paid { .. } => {
                 keys =
                     Some(self.users.next(USERS_PER_RANGE, long_read::highest_user_key(tx).await?));
+                tx.defer(Sql::script(NO_NESTED_LOOPS));
                 self.users.is_finished()
             }
             Base::List(list_id) => {
@@ -140,6 +141,7 @@ impl Progress {
             Base::View(_) => true,
         };
         self.add(tx.query(count(members, keys)).await?.all()?);
+        tx.defer(Sql::script(ALLOW_NESTED_LOOPS));
         Ok(is_last)
     }
 
