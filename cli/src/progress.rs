@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use perks_core::campaign::{Campaign, Status};
 use perks_core::ids::JobId;
-use perks_core::job::Report;
+use perks_core::job::JobReport;
 
 use crate::client::Client;
 
@@ -60,7 +60,7 @@ pub async fn follow_job(client: &Client, label: &'static str, job: Option<JobId>
     let Some(id) = job.map(|id| id.to_string()) else { return Ok(()) };
     let bar = bar(label, 1);
     loop {
-        let job: Report = client.get(&["admin", "jobs", &id]).await?;
+        let job: JobReport = client.get(&["admin", "jobs", &id]).await?;
         match job.targets {
             _ if job.paused => {
                 bail!("job {id} is paused. {}", job.pause_reason.unwrap_or_default())

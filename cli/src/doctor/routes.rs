@@ -84,11 +84,11 @@ pub async fn check(client: &Client) -> Vec<CheckResult> {
 }
 
 fn result(name: &str, claim: &str, mend: &str, finding: Finding) -> CheckResult {
-    let (status, detail, mend) = match finding {
-        Ok(remark) => (CheckStatus::Passed, remark, None),
-        Err(cause) => (CheckStatus::Failed, Some(format!("{cause:#}")), Some(mend.into())),
+    let verdict = match finding {
+        Ok(remark) => (CheckStatus::Passed, remark),
+        Err(cause) => (CheckStatus::Failed, Some(format!("{cause:#}"))),
     };
-    CheckResult { name: name.into(), claim: claim.into(), status, detail, mend }
+    CheckResult::new(name, claim, mend, verdict)
 }
 
 async fn health(client: &Client) -> Finding {

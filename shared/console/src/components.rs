@@ -1,7 +1,7 @@
 //! The pieces that pages show things with.
 
 use maud::{Markup, html};
-use perks_core::job::Report;
+use perks_core::job::JobReport;
 use perks_core::words;
 
 use crate::controls::hidden;
@@ -65,7 +65,7 @@ impl Visit {
     }
 
     /// Says that a job has paused or has failed for some users, with a button that gets it going.
-    pub fn stalled_job_notice(&self, job: &Report, notice: Text) -> Markup {
+    pub fn stalled_job_notice(&self, job: &JobReport, notice: Text) -> Markup {
         html! {
             @if job.paused || job.failed > 0 {
                 div.notice.warn {

@@ -6,7 +6,7 @@ use crate::problem::Reply;
 use axum::extract::State;
 use perks_core::Jobs;
 use perks_core::ids::JobId;
-use perks_core::job::{self, Report};
+use perks_core::job::{self, JobReport};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
@@ -15,17 +15,17 @@ pub fn routes() -> OpenApiRouter<Jobs> {
 }
 
 /// Get the progress of a sweep, a recall or another job.
-#[utoipa::path(get, path = "/v1/admin/jobs/{id}", responses((status = OK, body = Report)))]
-async fn get_job(_: Viewer, State(jobs): State<Jobs>, Path(id): Path<JobId>) -> Reply<Report> {
+#[utoipa::path(get, path = "/v1/admin/jobs/{id}", responses((status = OK, body = JobReport)))]
+async fn get_job(_: Viewer, State(jobs): State<Jobs>, Path(id): Path<JobId>) -> Reply<JobReport> {
     Ok(job::report(&jobs.db, id).await?.into())
 }
 
 /// Resume a job that has paused itself, and retry the users for whom it failed.
-#[utoipa::path(post, path = "/v1/admin/jobs/{id}/resume", responses((status = OK, body = Report)))]
+#[utoipa::path(post, path = "/v1/admin/jobs/{id}/resume", responses((status = OK, body = JobReport)))]
 async fn resume_job(
     State(jobs): State<Jobs>,
     Path(id): Path<JobId>,
     post: Command<Operator>,
-) -> Reply<Report> {
+) -> Reply<JobReport> {
     Ok(job::resume(&jobs, &post.call, id).await?.into())
 }

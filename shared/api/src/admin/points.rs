@@ -3,7 +3,7 @@
 use axum::extract::State;
 use perks_core::Jobs;
 use perks_core::ids::{EntryId, LotId};
-use perks_core::job::Report;
+use perks_core::job::JobReport;
 use perks_core::long_read::InPieces;
 use perks_core::page::{Page, Paging};
 use perks_core::points::adjustment::{self, Adjusted, AdjustmentIn};
@@ -183,8 +183,8 @@ async fn read_ledger(
 }
 
 /// Start an expiry sweep now, which records expired points in the ledger.
-#[utoipa::path(post, path = "/v1/admin/points/sweep", responses((status = OK, body = Report)))]
-async fn start_sweep(State(jobs): State<Jobs>, post: Command<Operator>) -> Reply<Report> {
+#[utoipa::path(post, path = "/v1/admin/points/sweep", responses((status = OK, body = JobReport)))]
+async fn start_sweep(State(jobs): State<Jobs>, post: Command<Operator>) -> Reply<JobReport> {
     Ok(sweep::start(&jobs, &post.call).await?.into())
 }
 

@@ -15,7 +15,7 @@ use crate::gift::cost::{Cost, Gifts};
 use crate::gift::{self, Revoker, Target};
 use crate::ids::{CampaignId, JobId, ListId};
 use crate::job::Worker::{GrantConsumer, GrantProducer};
-use crate::job::{Exception, Job, JobKind, Report, Spec, control};
+use crate::job::{Exception, Job, JobKind, JobReport, Spec, control};
 use crate::long_read::{self, InPieces, KeyRanges};
 use crate::user::User;
 use crate::values::Note;
@@ -52,7 +52,7 @@ pub struct ListRevocation {
     pub actor: String,
     pub reason: String,
     #[from_row(flatten)]
-    pub job: Report,
+    pub job: JobReport,
 }
 
 /// Revoking from everyone first cancels the campaign, and waits for the chunks that are being granted, so that no grant

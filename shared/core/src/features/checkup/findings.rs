@@ -36,6 +36,19 @@ pub struct CheckResult {
     pub mend: Option<String>,
 }
 
+impl CheckResult {
+    /// Only a failure keeps its mend.
+    pub fn new(
+        name: &str,
+        claim: &str,
+        mend: &str,
+        (status, detail): (CheckStatus, Option<String>),
+    ) -> Self {
+        let mend = (status == CheckStatus::Failed).then(|| mend.into());
+        Self { name: name.into(), claim: claim.into(), status, detail, mend }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum CheckStatus {
@@ -81,9 +94,7 @@ pub async fn get(jobs: &Jobs, id: CheckupId) -> Result<Checkup> {
         outcomes: outcomes.0.iter().map(|row| (row.get(0), row.get(1))).collect(),
     };
     let result = |check: Check| {
-        let (status, detail) = evidence.judge(check);
-        let mend = (status == CheckStatus::Failed).then(|| check.mend());
-        CheckResult { name: check.to_string(), claim: check.claim(), status, detail, mend }
+        CheckResult::new(&check.to_string(), &check.claim(), &check.mend(), evidence.judge(check))
     };
     Ok(Checkup { checks: Check::all().map(result).collect() })
 }

@@ -55,9 +55,11 @@ impl Plan {
 
 pub async fn start(jobs: &Jobs, call: &Call, input: CheckupIn) -> Result<Outcome<CheckupStarted>> {
     let url = input.url.and_then(|url| address::check(&url, jobs.dispatch.is_local()).ok());
-    let has_schedules = !input.skip_schedules && jobs.dispatch.does_time_pass();
-    let now = clock::read(&jobs.db).await?.now;
-    let schedules_at = has_schedules.then(|| job::soonest_schedule(now));
+    let schedules_at = if input.skip_schedules || !jobs.dispatch.does_time_pass() {
+        None
+    } else {
+        Some(job::soonest_schedule(clock::read(&jobs.db).await?.now))
+    };
     let outcome = call
         .once(jobs.db.begin(), async |tx| {
             let insert = sql!(

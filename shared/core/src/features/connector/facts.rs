@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use crate::access::Biller;
 use crate::access::payments::PaymentIn;
-use crate::subscription::Report;
+use crate::subscription::SubscriptionReport;
 use crate::time::Time;
 use crate::values::{Reference, UserId};
 
@@ -15,7 +15,7 @@ pub(super) type ParsedWebhook = Result<Vec<Fact>, String>;
 pub(super) enum Fact {
     Subscription {
         owner: Owner,
-        report: Report,
+        report: SubscriptionReport,
         at: Time,
     },
     /// Unless the provider named its user, it belongs to the holder of `subscription`, if Perks knows that.

@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::facts::{self, Fact, Owner, ParsedWebhook, Transfer, time};
 use crate::access::payments::{PaymentIn, PaymentStatus};
 use crate::access::{AsOf, Biller};
-use crate::subscription::{ProviderFacts, Report};
+use crate::subscription::{ProviderFacts, SubscriptionReport};
 use crate::time::{FOREVER, Moment, Time};
 use crate::values::{AmountOrZero, Currency, Reference, UserId};
 
@@ -136,7 +136,7 @@ impl Purchase {
         // Apple extends neither a free offer nor a family member's share.
         let apple_refuses =
             biller == Biller::AppStore && (period == "TRIAL" || self.is_family_share == Some(true));
-        let report = Report {
+        let report = SubscriptionReport {
             id: self.subscription_id(),
             biller: Some(biller),
             // Apple reports a renewal hours before its period, and an upgrade may come in between.

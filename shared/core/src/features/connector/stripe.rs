@@ -8,7 +8,7 @@ use sha2::Sha256;
 use super::facts::{self, Fact, Owner, ParsedWebhook};
 use crate::access::payments::{PaymentIn, PaymentStatus};
 use crate::access::{AsOf, Biller};
-use crate::subscription::{ProviderFacts, Report};
+use crate::subscription::{ProviderFacts, SubscriptionReport};
 use crate::time::{Moment, Time};
 use crate::values::{AmountOrZero, Currency, Reference, UserId};
 
@@ -154,7 +154,7 @@ impl Subscription {
         } else {
             at
         });
-        let report = Report {
+        let report = SubscriptionReport {
             id: self.id,
             biller: Some(Biller::Stripe),
             paid_from: start,

@@ -9,7 +9,7 @@ use super::facts::{Fact, Owner, ParsedWebhook};
 use super::{erased, refunds, revenuecat, stripe, transfers};
 use crate::access::{Connector, payments};
 use crate::db::{LockSpace, Session, Sql, retrying, sql};
-use crate::subscription::{self, Report, Subscriber, store};
+use crate::subscription::{self, Subscriber, SubscriptionReport, store};
 use crate::time::Time;
 use crate::values::{Reference, UserId};
 use crate::{Db, Error, Jobs, Result, user, words};
@@ -185,7 +185,7 @@ impl Webhook<'_> {
         &self,
         tx: &mut Session,
         owner: &Owner,
-        report: &Report,
+        report: &SubscriptionReport,
         at: Time,
     ) -> Result<Vec<Subscriber>> {
         let (Owner::Named(named) | Owner::Fallback(named)) = owner;

@@ -9,7 +9,7 @@ use super::Phase;
 use super::jobs::{Convert, Reconcile, mismatch};
 use crate::clock::Clock;
 use crate::db::{Session, sql};
-use crate::job::{Report, State};
+use crate::job::{JobReport, State};
 use crate::message;
 use crate::message::Message;
 use crate::page::{Page, Paging};
@@ -27,14 +27,14 @@ pub struct Status {
     pub negative_wallets: i64,
     /// Wallets that did not pass the last reconciliation. Null until one has finished.
     pub mismatches: Option<i64>,
-    pub conversion: Option<Report>,
-    pub reconciliation: Option<Report>,
+    pub conversion: Option<JobReport>,
+    pub reconciliation: Option<JobReport>,
     pub legacy_expires_at: Option<DateTime<Utc>>,
 }
 
 impl Status {
     /// The conversion or reconciliation that has not ended.
-    pub fn open_job(&self) -> Option<&Report> {
+    pub fn open_job(&self) -> Option<&JobReport> {
         self.conversion.iter().chain(&self.reconciliation).find(|job| job.ended_at.is_none())
     }
 
@@ -109,14 +109,14 @@ pub(super) async fn read(tx: &mut Session) -> Result<Status> {
     // The jobs first, so that one shown as done is never shown with wallets that it has converted since.
     let [conversion, reconciliation, wallets, clock] = tx
         .pipeline([
-            Report::latest::<Convert>(),
-            Report::latest::<Reconcile>(),
+            JobReport::latest::<Convert>(),
+            JobReport::latest::<Reconcile>(),
             wallets,
             Clock::read(),
         ])
         .await?;
     let (wallets, clock): (Wallets, Clock) = (wallets.one()?, clock.one()?);
-    let reconciliation: Option<Report> = reconciliation.optional()?;
+    let reconciliation: Option<JobReport> = reconciliation.optional()?;
     let finished = reconciliation.as_ref().filter(|job| job.state == State::Done);
     Ok(Status {
         phase: clock.settings.phase,

@@ -136,12 +136,12 @@ impl Change {
 }
 
 /// A live report about one user.
-struct Report<'a> {
+struct BillingUpdate<'a> {
     call: &'a Call,
     input: &'a UserIn,
 }
 
-impl UserWrite for Report<'_> {
+impl UserWrite for BillingUpdate<'_> {
     type State = (Account, Clock);
     type Reply = AccessStatus;
 
@@ -178,7 +178,7 @@ pub async fn put(
     id: &UserId,
     input: &UserIn,
 ) -> Result<Outcome<AccessStatus>> {
-    let status = user::write(db, call, id, &Report { call, input }).await?;
+    let status = user::write(db, call, id, &BillingUpdate { call, input }).await?;
     after_giving_back(db, id, input.paid_from, status).await
 }
 

@@ -10,16 +10,16 @@ use super::{Wallet, old_ledger, store};
 use crate::call::Outcome;
 use crate::clock::Clock;
 use crate::db::{Session, Sql, sql};
-use crate::job::{Exception, JobKind, Report, Spec, Worker, control};
+use crate::job::{Exception, JobKind, JobReport, Spec, Worker, control};
 use crate::user::User;
 use crate::{Call, Jobs, Result, admin_log};
 
 /// Safe beside another: whichever reaches a wallet first books it, and the other finds nothing.
-pub async fn start(jobs: &Jobs, call: &Call) -> Result<Outcome<Report>> {
+pub async fn start(jobs: &Jobs, call: &Call) -> Result<Outcome<JobReport>> {
     jobs.once(call, jobs.db.begin(), async |tx| {
         let job = control::create::<Sweep>(tx, None).await?;
         tx.defer(admin_log::entry(call, "points.sweep", job.id, &json!({})));
-        let report = tx.query(Report::read(job.id)).await?.one()?;
+        let report = tx.query(JobReport::read(job.id)).await?.one()?;
         Ok((report, Some(job)))
     })
     .await

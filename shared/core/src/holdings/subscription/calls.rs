@@ -6,7 +6,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use utoipa::ToSchema;
 
-use super::{Deferral, DeferralStatus, ProviderFacts, Refusal, Report, Subscriber, store};
+use super::{
+    Deferral, DeferralStatus, ProviderFacts, Refusal, Subscriber, SubscriptionReport, store,
+};
 use crate::access::log::CancelCause;
 use crate::access::{AccessStatus, AsOf, Biller, PaidUntil, after_giving_back};
 use crate::call::Outcome;
@@ -65,7 +67,7 @@ pub async fn put(
     let rule = |subscriber: &mut Subscriber| {
         let clock = subscriber.clock;
         let paid_from = input.paid_until.start(input.paid_from, clock.zone());
-        subscriber.report(&Report {
+        subscriber.report(&SubscriptionReport {
             id: id.clone(),
             biller: input
                 .billed_by

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{ProviderFacts, Report, store};
+use super::{ProviderFacts, SubscriptionReport, store};
 use crate::access::{AsOf, Biller, Connector, PaidUntil};
 use crate::call::Outcome;
 use crate::clock::Clock;
@@ -34,10 +34,10 @@ pub struct SubscriptionRow {
 }
 
 impl SubscriptionRow {
-    fn report(&self, position: usize, clock: &Clock) -> Result<Report> {
+    fn report(&self, position: usize, clock: &Clock) -> Result<SubscriptionReport> {
         let paid_from = self.paid_until.start(self.paid_from, clock.zone());
         let is_a_stores = self.connector() == Some(Connector::RevenueCat);
-        Ok(Report {
+        Ok(SubscriptionReport {
             id: self.id.clone(),
             biller: self.billed_by,
             paid_from: paid_from.map_err(|problem| {

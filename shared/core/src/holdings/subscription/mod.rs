@@ -21,7 +21,7 @@ pub use self::deferral::DeferralStatus;
 pub use self::due::{Due, DueQuery, due};
 pub use self::import::{SubscriptionRow, import};
 pub use self::reads::{Deferral, Subscription, of_user};
-pub(crate) use self::report::{ProviderFacts, Report};
+pub(crate) use self::report::{ProviderFacts, SubscriptionReport};
 pub(crate) use self::subscriber::Subscriber;
 use crate::error::Refuses;
 

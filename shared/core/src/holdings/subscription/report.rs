@@ -18,7 +18,7 @@ const EARLY_RENEWAL: TimeDelta = TimeDelta::days(1);
 const MONTHS_DIFFER_BY: TimeDelta = TimeDelta::days(3);
 
 #[derive(Clone, Debug)]
-pub(crate) struct Report {
+pub(crate) struct SubscriptionReport {
     pub id: Reference,
     /// Absent leaves it unchanged. A new subscription is the host's.
     pub biller: Option<Biller>,
@@ -49,7 +49,7 @@ pub(crate) struct ProviderFacts {
     pub customer_id: Option<UserId>,
 }
 
-impl Report {
+impl SubscriptionReport {
     /// Whether it is about a later charge than the one that began the deferral's period.
     fn is_later_charge(&self, deferral: &DeferralRecord) -> bool {
         let charged_at = self.provider.charged_at;
@@ -93,8 +93,8 @@ impl Report {
 
 impl SubscriptionRecord {
     /// Applies the parts of the report that are not out of date. Returns whether the report's period was applied.
-    fn update(&mut self, report: &Report, now: Time) -> bool {
-        let Report { provider, .. } = report;
+    fn update(&mut self, report: &SubscriptionReport, now: Time) -> bool {
+        let SubscriptionReport { provider, .. } = report;
         // A store can speak of an earlier period after it has reported the next.
         let periods = provider
             .transaction_id
@@ -141,7 +141,7 @@ impl SubscriptionRecord {
 
 impl Subscriber {
     /// Returns whether anything changed.
-    pub fn report(&mut self, report: &Report) -> Result<bool, Refusal> {
+    pub fn report(&mut self, report: &SubscriptionReport) -> Result<bool, Refusal> {
         let (before, events) = (self.subscription(&report.id).cloned(), self.events.len());
         let moved_from = self.host_charge_that_was_moved(&report.id);
         let position = self.position_for(report)?;
@@ -176,7 +176,7 @@ impl Subscriber {
         self.access().charge(self.clock.now).obstacle().is_none().then(|| self.charge_at(own))
     }
 
-    fn position_for(&mut self, report: &Report) -> Result<usize, Refusal> {
+    fn position_for(&mut self, report: &SubscriptionReport) -> Result<usize, Refusal> {
         if let Some(position) = self.subscriptions.iter().position(|known| known.id == report.id) {
             return Ok(position);
         } else if self.subscriptions.len() >= limits::SUBSCRIPTIONS {
@@ -203,7 +203,7 @@ impl Subscriber {
 
     fn judge_deferrals(
         &mut self,
-        report: &Report,
+        report: &SubscriptionReport,
         subscription: &SubscriptionRecord,
         is_current: bool,
     ) {

@@ -30,7 +30,7 @@ pub(crate) use self::chunk::Exception;
 pub use self::control::PauseCause;
 pub use self::kind::KindName;
 pub(crate) use self::kind::{AnyKind, JobKind, Lockable, Spec, TimerKind, register};
-pub use self::report::{Report, report, resume};
+pub use self::report::{JobReport, report, resume};
 pub(crate) use self::timing::soonest_schedule;
 use crate::db::{Sql, sql};
 use crate::ids::{CheckupId, JobId};

@@ -24,8 +24,7 @@ enum Refusal {
 impl Refuses for Refusal {}
 
 #[derive(Clone, Debug, FromRow, Serialize, Deserialize, ToSchema)]
-#[schema(as = JobReport)]
-pub struct Report {
+pub struct JobReport {
     pub id: JobId,
     pub kind: KindName,
     pub state: State,
@@ -44,7 +43,7 @@ pub struct Report {
     pub ended_at: Option<DateTime<Utc>>,
 }
 
-impl Report {
+impl JobReport {
     pub(crate) fn latest<K: JobKind>() -> Sql {
         sql!(
             "SELECT * FROM perks.job_tallies WHERE id = (SELECT max(id) FROM perks.jobs WHERE kind::text = $1)",
@@ -57,12 +56,12 @@ impl Report {
     }
 }
 
-pub async fn report(db: &Db, id: JobId) -> Result<Report> {
-    db.query(Report::read(id)).await?.optional()?.ok_or(Error::NotFound("job"))
+pub async fn report(db: &Db, id: JobId) -> Result<JobReport> {
+    db.query(JobReport::read(id)).await?.optional()?.ok_or(Error::NotFound("job"))
 }
 
 /// Gets a job going that has paused itself or has failed for some users.
-pub async fn resume(jobs: &Jobs, call: &Call, id: JobId) -> Result<Outcome<Report>> {
+pub async fn resume(jobs: &Jobs, call: &Call, id: JobId) -> Result<Outcome<JobReport>> {
     jobs.once(call, jobs.db.begin(), async |tx| {
         let job = Some(control::lock(tx, id).await?).filter(|job| !job.has_ended());
         if let Some(job) = &job {
@@ -75,7 +74,7 @@ pub async fn resume(jobs: &Jobs, call: &Call, id: JobId) -> Result<Outcome<Repor
             tx.defer(control::resume(id));
         }
         tx.defer(admin_log::entry(call, "job.resume", id, &serde_json::json!({})));
-        let report = tx.query(Report::read(id)).await?.one()?;
+        let report = tx.query(JobReport::read(id)).await?.one()?;
         Ok((report, job))
     })
     .await

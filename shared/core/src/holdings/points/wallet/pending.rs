@@ -34,6 +34,7 @@ impl Wallet<Whole> {
         })
     }
 
+    /// The limit counts what is pending already, because an earn cannot be refused when it matures.
     pub fn earn_later(&mut self, earn: Pending) -> Result<(), Refusal> {
         let totals = self.totals();
         if earn.amount > limits::BALANCE - totals.balance - totals.pending {
