@@ -7,6 +7,7 @@ use std::time::Duration;
 use chrono::Utc;
 use perks_tests::billing::SECRET;
 use perks_tests::gateway::{emulator, gateway_event, with_claims};
+use perks_tests::loopback;
 use perks_tests::process::{Dev, Running, free_port};
 use perks_tests::providers::signature;
 use serde_json::{Value, json};
@@ -108,10 +109,8 @@ pub struct Functions {
 impl Functions {
     pub async fn beside(dev: &Dev) -> Self {
         // SQS and Scheduler, taking whatever they are sent.
-        let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let stand_in = format!("http://{}", listener.local_addr().unwrap());
         let accept = async || r#"{"ScheduleArn": "a", "Successful": [], "Failed": []}"#;
-        tokio::spawn(axum::serve(listener, axum::Router::new().fallback(accept)).into_future());
+        let stand_in = loopback::serve(axum::Router::new().fallback(accept)).await;
 
         let [app, admin, redeem] = ["app-api", "admin-api", "coupon-redeem"].map(|name| {
             let (binary, port) = (function(name, &dev.database_url), free_port());

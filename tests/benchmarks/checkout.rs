@@ -36,8 +36,7 @@ pub async fn after_points_campaigns(lab: &Lab) {
     let dev = database.serve();
     for days in [300, 30, 200, 100, 60] {
         let reward = json!({ "points": 1_000, "expires_in_days": days });
-        campaign::finish(&dev, campaign::start(&dev, reward, json!("now")).await, WALLETS.into())
-            .await;
+        campaign::give(&dev, reward, WALLETS.into()).await;
     }
     let (codes, spent) = (RefCell::new(issue_codes(&dev).await), RefCell::new(Vec::new()));
     let (pgbench, client) = (Pgbench::new(lab).await, service_client(&dev).await);
@@ -108,7 +107,9 @@ pub async fn after_points_campaigns(lab: &Lab) {
         rates[3].push(rate(refund).await);
         rates[4].push(rate(renew).await);
         rates[5].push(rate(redeem).await);
-        rates[6].extend([rate(hold).await, rate(hold).await].first());
+        rates[6].push(rate(hold).await);
+        // More holds, so that capturing does not run out of them.
+        rate(hold).await;
         rates[7].push(rate(capture).await);
         rates[8].push(rate(claim).await);
     }

@@ -8,7 +8,7 @@ use perks_core::keys::{self, KeyIn, Role};
 use perks_core::{Call, Db, schema};
 use perks_tests::gateway::{gateway_event, with_claims};
 use perks_tests::process::{ROOT, Running};
-use perks_tests::secured::Secured;
+use perks_tests::tls_postgres::TlsPostgres;
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
@@ -60,10 +60,8 @@ async fn start(mut command: Command, event: Value) -> (f64, f64) {
         times.push(started.elapsed().as_secs_f64() * 1e3);
         let reply =
             reply.unwrap_or_else(|_| panic!("{:?} did not reply", command.get_program())).unwrap();
-        assert!(
-            !reply.contains(r#""statusCode":5"#) && !reply.contains("itemIdentifier"),
-            "{reply}"
-        );
+        let failures = [r#""statusCode":5"#, r#""statusCode":401"#, "itemIdentifier"];
+        assert!(!failures.iter().any(|failure| reply.contains(failure)), "{reply}");
         memory.push(peak_mib(process.0.id()));
         server.abort();
     }
@@ -87,8 +85,8 @@ pub fn function(name: &str, database_url: &str) -> Command {
 }
 
 pub async fn against_node() {
-    let secured = Secured::start().await;
-    let db = Db::from_url(&secured.socket_url(), 1).unwrap();
+    let postgres = TlsPostgres::start().await;
+    let db = Db::from_url(&postgres.socket_url(), 1).unwrap();
     schema::migrate(&db, &Call::by("bench"), schema::Zone::Stored).await.unwrap();
     let key = keys::create(
         &db,
@@ -106,13 +104,13 @@ pub async fn against_node() {
         .env_clear()
         .env("PATH", std::env::var("PATH").unwrap())
         .env("NODE_PATH", std::env::var("NODE_PATH").expect("set NODE_PATH to where `pg` is"));
-    node.env("PORT", secured.port.to_string()).env("SSL_CERT_FILE", secured.trusted_roots());
+    node.env("PORT", postgres.port.to_string()).env("SSL_CERT_FILE", postgres.trusted_roots());
     let (node_ms, node_mib) = start(node, json!({})).await;
 
     // The functions load as many roots as they do for RDS.
     let roots = tempfile::NamedTempFile::new().unwrap();
     let bundle =
-        [format!("{ROOT}/shared/aws/src/rds-global-bundle.pem").into(), secured.trusted_roots()];
+        [format!("{ROOT}/shared/aws/src/rds-global-bundle.pem").into(), postgres.trusted_roots()];
     std::fs::write(&roots, bundle.map(|path| std::fs::read_to_string(path).unwrap()).join("\n"))
         .unwrap();
     let request =
@@ -129,7 +127,7 @@ pub async fn against_node() {
         ("event-relay", json!({ "do": "new_events" })),
         ("schema", json!({ "do": "migrate" })),
     ] {
-        let mut command = function(name, &secured.tls_url("postgres"));
+        let mut command = function(name, &postgres.tls_url("postgres"));
         command.env("SSL_CERT_FILE", roots.path()).env_remove("SSL_CERT_DIR");
         command.envs(
             ["NAME", "MEMORY_SIZE", "VERSION"]

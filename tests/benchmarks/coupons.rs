@@ -86,7 +86,7 @@ async fn savepoint_per_code(database: &Database) -> f64 {
     f64::from(SAMPLED_CODES) / timed(issue).await.as_secs_f64()
 }
 
-/// With users of its own. Codes are drawn at random, so it spends none of them.
+/// With users of its own. A code may be drawn twice, so the write adds 0 to its count and never uses it up.
 async fn bare_redeem_rate(pgbench: &Pgbench<'_>, database: &Database) -> f64 {
     let draws = "\\set user random(1000001, 1200000)\n\\set key random(1, 999999999999999)
         \\set n random(0, 9999999)\n\\set code 10000000 + :n

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use axum::body::Bytes;
+use perks_tests::loopback;
 use perks_tests::process::Dev;
 use serde_json::{Value, json};
 
@@ -15,11 +16,7 @@ const USERS: i64 = 1_000_000;
 
 /// Adds an endpoint on loopback, which only counts the events and the requests that it gets.
 async fn count_at_an_endpoint(dev: &Dev, kind: &str) -> Arc<[AtomicI64; 2]> {
-    let (counts, listener) = (
-        Arc::<[AtomicI64; 2]>::default(),
-        tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap(),
-    );
-    let endpoint = json!({ "url": format!("http://{}/", listener.local_addr().unwrap()), "types": [kind], "batch_size": 1_000 });
+    let counts = Arc::<[AtomicI64; 2]>::default();
     let counted = counts.clone();
     let count = async move |body: Bytes| {
         counted[0].fetch_add(
@@ -28,7 +25,8 @@ async fn count_at_an_endpoint(dev: &Dev, kind: &str) -> Arc<[AtomicI64; 2]> {
         );
         counted[1].fetch_add(1, Relaxed);
     };
-    tokio::spawn(axum::serve(listener, axum::Router::new().fallback(count)).into_future());
+    let url = loopback::serve(axum::Router::new().fallback(count)).await;
+    let endpoint = json!({ "url": url, "types": [kind], "batch_size": 1_000 });
     dev.client().post::<Value>(&["admin", "webhooks"], &endpoint).await.unwrap();
     counts
 }

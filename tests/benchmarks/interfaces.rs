@@ -37,8 +37,7 @@ fn aged(users: u32) -> String {
 }
 
 async fn campaign_for(dev: &Dev, users: u32) -> f64 {
-    let started = campaign::start(dev, json!({ "days": 3 }), json!("now")).await;
-    campaign::finish(dev, started, users.into()).await
+    campaign::give(dev, json!({ "days": 3 }), users.into()).await
 }
 
 /// Returns the seconds that each of its campaigns took.
@@ -57,7 +56,12 @@ async fn age(database: &Database, users: u32) -> Vec<f64> {
     dev.client().post::<Value>(&path, &json!({ "reason": "r" })).await.unwrap();
     // As the daily run would have, this totals the ledger.
     let totalling = timed(async {
-        while dev.client().get::<Value>(&["admin", "points", "statement"]).await.is_err() {}
+        for _ in 0..20 {
+            if dev.client().get::<Value>(&["admin", "points", "statement"]).await.is_ok() {
+                return;
+            }
+        }
+        panic!("the ledger was never totalled");
     });
     note(&format!("The first statement, {users} users"), format!("{:.1?}", totalling.await));
     database.settle().await;
@@ -159,4 +163,5 @@ pub async fn small_and_large(lab: &Lab) {
     export(lab, &near, "grants.csv").await;
     export(lab, &near, "grants.xlsx").await;
     large.remove().await;
+    assert!(!columns.iter().flatten().any(|time| time.is_nan()), "an operation failed");
 }

@@ -13,7 +13,13 @@ use crate::lab::{Lab, note};
 const USERS: i64 = 1_000_000;
 const CAMPAIGNS: usize = 20;
 
-async fn time_pieces(dev: &Dev, what: &str, method: Method, path: &[&str], first: Option<&str>) {
+pub async fn time_pieces(
+    dev: &Dev,
+    what: &str,
+    method: Method,
+    path: &[&str],
+    first: Option<&str>,
+) {
     let body = json!({ "reward": { "days": 1 }, "audience": { "paid_from": "2020-01-01", "paid_through": "2999-01-01" } });
     let (mut cursor, mut seconds) = (first.map(String::from), Vec::new());
     while seconds.is_empty() || cursor.is_some() {
@@ -32,7 +38,7 @@ pub async fn in_pieces(lab: &Lab) {
     let dev = database.serve();
     for number in 0..CAMPAIGNS {
         let reward = if number % 10 == 0 { json!({ "points": 5 }) } else { json!({ "days": 1 }) };
-        campaign::finish(&dev, campaign::start(&dev, reward, json!("now")).await, USERS).await;
+        campaign::give(&dev, reward, USERS).await;
     }
     time_pieces(&dev, "Preview", Method::POST, &["admin", "campaigns", "preview"], Some("start"))
         .await;

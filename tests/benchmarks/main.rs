@@ -23,78 +23,46 @@ mod search;
 mod subscribers;
 mod upgrade;
 
+use futures_util::future::LocalBoxFuture;
+
 use self::lab::Lab;
+
+type Benchmark = fn(&Lab) -> LocalBoxFuture<()>;
+
+const BENCHMARKS: &[(&str, Benchmark)] = &[
+    ("campaign", |lab| Box::pin(campaign::against_baselines(lab))),
+    ("marketing", |lab| Box::pin(marketing::filters_birthdays_and_results(lab))),
+    ("twenty", |lab| Box::pin(marketing::twenty_in_a_row(lab))),
+    ("subscribers", |lab| Box::pin(subscribers::a_million(lab))),
+    ("events", |lab| Box::pin(events::delivering(lab))),
+    ("books", |lab| Box::pin(books::over_ten_million_entries(lab))),
+    ("search", |lab| Box::pin(search::among_a_million(lab))),
+    ("scale", |lab| Box::pin(campaign::at_ten_times_the_size(lab))),
+    ("import", |lab| Box::pin(import::against_copy(lab))),
+    ("spend", |lab| Box::pin(points::spending(lab))),
+    ("checkout", |lab| Box::pin(checkout::after_points_campaigns(lab))),
+    ("many-gifts", |lab| Box::pin(gifts::ten_thousand_against_one(lab))),
+    ("small-campaign", |lab| Box::pin(campaign::behind_four_large_ones(lab))),
+    ("sweep", |lab| Box::pin(points::sweeping(lab))),
+    ("points-campaign", |lab| Box::pin(points::granting(lab))),
+    ("issue", |lab| Box::pin(coupons::issuing(lab))),
+    ("redeem", |lab| Box::pin(coupons::redeeming(lab))),
+    ("convert", |lab| Box::pin(migration::converting(lab))),
+    ("interfaces", |lab| Box::pin(interfaces::small_and_large(lab))),
+    ("long-reads", |lab| Box::pin(long_reads::in_pieces(lab))),
+    ("upgrade", |lab| Box::pin(upgrade::under_load(lab))),
+    ("cold-start", |_| Box::pin(cold_start::against_node())),
+];
 
 // One thread makes the load, as one of `pgbench`'s does.
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
-    let named: Vec<_> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
-    let wanted = |name: &str| named.is_empty() || named.iter().any(|arg| arg == name);
-    let lab = Lab::start().await;
-    if wanted("campaign") {
-        campaign::against_baselines(&lab).await;
-    }
-    if wanted("marketing") {
-        marketing::filters_birthdays_and_results(&lab).await;
-    }
-    if wanted("twenty") {
-        marketing::twenty_in_a_row(&lab).await;
-    }
-    if wanted("subscribers") {
-        subscribers::a_million(&lab).await;
-    }
-    if wanted("events") {
-        events::delivering(&lab).await;
-    }
-    if wanted("books") {
-        books::over_ten_million_entries(&lab).await;
-    }
-    if wanted("search") {
-        search::among_a_million(&lab).await;
-    }
-    if wanted("scale") {
-        campaign::at_ten_times_the_size(&lab).await;
-    }
-    if wanted("import") {
-        import::against_copy(&lab).await;
-    }
-    if wanted("spend") {
-        points::spending(&lab).await;
-    }
-    if wanted("checkout") {
-        checkout::after_points_campaigns(&lab).await;
-    }
-    if wanted("many-gifts") {
-        gifts::ten_thousand_against_one(&lab).await;
-    }
-    if wanted("small-campaign") {
-        campaign::behind_four_large_ones(&lab).await;
-    }
-    if wanted("sweep") {
-        points::sweeping(&lab).await;
-    }
-    if wanted("points-campaign") {
-        points::granting(&lab).await;
-    }
-    if wanted("issue") {
-        coupons::issuing(&lab).await;
-    }
-    if wanted("redeem") {
-        coupons::redeeming(&lab).await;
-    }
-    if wanted("convert") {
-        migration::converting(&lab).await;
-    }
-    if wanted("interfaces") {
-        interfaces::small_and_large(&lab).await;
-    }
-    if wanted("long-reads") {
-        long_reads::in_pieces(&lab).await;
-    }
-    if wanted("upgrade") {
-        upgrade::under_load(&lab).await;
-    }
-    if wanted("cold-start") {
-        cold_start::against_node().await;
+    let named = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).map(|name| {
+        let known = BENCHMARKS.iter().find(|(known, _)| *known == name);
+        *known.unwrap_or_else(|| panic!("no benchmark is called {name}"))
+    });
+    let (named, lab) = (Vec::from_iter(named), Lab::start().await);
+    for (_, run) in if named.is_empty() { BENCHMARKS } else { &named } {
+        run(&lab).await;
     }
 }

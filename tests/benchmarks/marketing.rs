@@ -1,6 +1,5 @@
 //! Filters, holdouts, birthdays and results over 1,000,000 users, and campaigns one after another.
 
-use perks::client::send;
 use perks_core::campaign::{Campaign, Status};
 use perks_core::page::Page;
 use perks_tests::process::Dev;
@@ -9,9 +8,11 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use crate::campaign::{self, users_with_payments};
-use crate::lab::{Lab, compare, median, note, timed};
+use crate::lab::{Lab, compare, median, note};
+use crate::long_reads::time_pieces;
 
 const USERS: i64 = 1_000_000;
+const RESULTS: &[&str] = &["admin", "campaigns", "1", "results"];
 
 /// Nobody is paying and the list is short, so the filters spare the campaign almost no work.
 const BIRTHDAYS_AND_STAFF: &str = "
@@ -42,30 +43,6 @@ async fn run(dev: &Dev, changes: Value) -> f64 {
     }
 }
 
-async fn time_results(dev: &Dev, what: &str, id: &str) {
-    let (mut cursor, mut seconds) = (None::<String>, Vec::new());
-    while seconds.is_empty() || cursor.is_some() {
-        let request = dev
-            .client()
-            .request(Method::GET, &["admin", "campaigns", id, "results"])
-            .query(&[("cursor", cursor.take())]);
-        let ask = async {
-            cursor =
-                send::<Value>(request).await.unwrap()["next_cursor"].as_str().map(String::from);
-        };
-        seconds.push(timed(ask).await.as_secs_f64());
-    }
-    note(
-        what,
-        format!(
-            "{:.1} s in {} requests, the first {:.1} s",
-            seconds.iter().sum::<f64>(),
-            seconds.len(),
-            seconds[0]
-        ),
-    );
-}
-
 pub async fn filters_birthdays_and_results(lab: &Lab) {
     let seeded =
         lab.seeded(&format!("{}; {BIRTHDAYS_AND_STAFF}", users_with_payments(USERS))).await;
@@ -83,8 +60,14 @@ pub async fn filters_birthdays_and_results(lab: &Lab) {
             if contender == 0 {
                 seconds[2].push(run(&dev, birthdays.clone()).await);
             } else if round == 0 {
-                time_results(&dev, "Results of free months to 1,000,000, with a holdout", "1")
-                    .await;
+                time_pieces(
+                    &dev,
+                    "Results of free months to 1,000,000, with a holdout",
+                    Method::GET,
+                    RESULTS,
+                    None,
+                )
+                .await;
             }
             drop(dev);
             database.remove().await;
@@ -111,7 +94,7 @@ pub async fn twenty_in_a_row(lab: &Lab) {
             seconds[0],
             "s",
         );
-        time_results(&dev, "Results of the first of them", "1").await;
+        time_pieces(&dev, "Results of the first of them", Method::GET, RESULTS, None).await;
         drop(dev);
         database.remove().await;
     }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use perks::client::Client;
 use perks_core::call::{Idempotency, KeyScope};
-use perks_core::job::{Report, State};
+use perks_core::job::{JobReport, State};
 use perks_core::keys::Role;
 use perks_core::points::checkout::{self, SpendIn, Spent};
 use perks_core::{Call, Db};
@@ -30,7 +30,7 @@ pub fn wallets(count: u32) -> String {
     )
 }
 
-/// But for the first two, whose wallets are spent from one point at a time.
+/// A random user. The first two are left out, because the latency test spends from their wallets.
 pub fn anybody() -> String {
     format!("user-{}", rand::random_range(3..=WALLETS))
 }
@@ -116,7 +116,7 @@ pub async fn spending(lab: &Lab) {
 }
 
 /// Seconds from a job's due time to its end.
-pub async fn finish_job(client: &Client, mut job: Report) -> f64 {
+pub async fn finish_job(client: &Client, mut job: JobReport) -> f64 {
     while job.state != State::Done {
         tokio::time::sleep(Duration::from_millis(250)).await;
         job = client.get(&["admin", "jobs", &job.id.to_string()]).await.unwrap();
@@ -215,10 +215,7 @@ pub async fn granting(lab: &Lab) {
     );
     let seeded = lab.seeded(&format!("{} {payers}", wallets(WALLETS))).await;
     beside_a_statement(lab, seeded, "Points campaign, 1,000,000 users", statement, async |dev| {
-        let started =
-            campaign::start(dev, json!({ "points": 500, "expires_in_days": 30 }), json!("now"))
-                .await;
-        campaign::finish(dev, started, 1_000_000).await
+        campaign::give(dev, json!({ "points": 500, "expires_in_days": 30 }), 1_000_000).await
     })
     .await;
 }

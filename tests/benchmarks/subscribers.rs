@@ -136,8 +136,7 @@ async fn one_at_a_time(lab: &Lab, database: &Database) {
 /// A campaign is followed at once by the job that defers the charges that are near.
 async fn deferring(database: &Database) {
     let dev = connected(database);
-    campaign::finish(&dev, campaign::start(&dev, json!({ "days": 1 }), json!("now")).await, USERS)
-        .await;
+    campaign::give(&dev, json!({ "days": 1 }), USERS).await;
     while database
         .count("SELECT count(*) FROM perks.jobs WHERE kind = 'defer' AND state = 'done'")
         .await
@@ -168,14 +167,7 @@ pub async fn a_million(lab: &Lab) {
 
         let database = lab.copy(&seeded).await;
         let dev = database.serve();
-        ours.push(
-            campaign::finish(
-                &dev,
-                campaign::start(&dev, json!({ "months": 3 }), json!("now")).await,
-                USERS,
-            )
-            .await,
-        );
+        ours.push(campaign::give(&dev, json!({ "months": 3 }), USERS).await);
         if round == 2 {
             compare_those_due(&dev, "after a campaign").await;
             drop(dev);

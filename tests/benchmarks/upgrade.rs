@@ -27,6 +27,9 @@ const HISTORY: &str = r#"
     SELECT decode(md5(n::text), 'hex'), '', CASE WHEN n % 10 = 0 THEN '{"user_id":"user-' || n / 2 || '"}' ELSE '{"balance":5000}' END
     FROM generate_series(1, 2000000) AS n"#;
 
+/// How long the longest of the present waits for a lock has lasted.
+const LOCK_WAIT_MS: &str = "SELECT coalesce(1000 * date_part('epoch', clock_timestamp() - min(waitstart)), 0) FROM pg_locks WHERE NOT granted";
+
 pub async fn under_load(lab: &Lab) {
     let released =
         std::env::var("PERKS_RELEASED").expect("set PERKS_RELEASED to the last release's `perks`");
@@ -50,9 +53,21 @@ pub async fn under_load(lab: &Lab) {
         tokio::time::sleep(Duration::from_secs(3)).await;
         note("Longest checkout call before", format!("{:.0?}", longest.take()));
         let (db, call) = (Db::from_url(&database.url, 1).unwrap(), Call::by("bench"));
-        let took = timed(async { schema::migrate(&db, &call, Zone::Stored).await.unwrap() }).await;
+        let (sql, mut longest_lock_wait) = (database.sql().await, 0.0);
+        let watch_locks = async {
+            loop {
+                let waited = sql.query_one(LOCK_WAIT_MS, &[]).await.unwrap().get::<_, f64>(0);
+                longest_lock_wait = waited.max(longest_lock_wait);
+                tokio::time::sleep(Duration::from_millis(10)).await;
+            }
+        };
+        let took = tokio::select! {
+            took = timed(async { schema::migrate(&db, &call, Zone::Stored).await.unwrap() }) => took,
+            never = watch_locks => never,
+        };
         tokio::time::sleep(Duration::from_secs(12)).await;
         note("Upgrade of 1,000,000 users", format!("{took:.1?}"));
+        note("Longest wait for a lock", format!("{longest_lock_wait:.0} ms"));
         note("Longest checkout call meanwhile", format!("{:.0?}", longest.get()));
     };
     tokio::select! {

@@ -1,10 +1,9 @@
 //! Undoing a correction by staff, and the limit on a balance.
 
 use perks_tests::commands::dev;
+use perks_tests::console::{Session, hidden};
 use perks_tests::world::{World, at, race};
 use serde_json::{Value, json};
-
-use crate::console::{Session, hidden};
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_revoked_adjustment_leaves_the_other_points_with_their_expiry() {

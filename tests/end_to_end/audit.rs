@@ -29,8 +29,7 @@ async fn the_audit_catches_each_rule_of_time_and_campaigns_broken() {
         world.payers(2).await;
         world.campaign(json!({})).await;
         world.drain().await;
-        world.execute(damage).await;
-        assert!(world.broken_rules().await.iter().any(|broken| broken.contains(rule)), "{damage}");
+        world.assert_audit_catches(damage, rule).await;
     }
 }
 
@@ -68,8 +67,7 @@ async fn the_audit_catches_each_rule_of_points_broken() {
         world.spend(50, "o1").await.ok();
         world.refund(Some(20), "o1").await.ok();
         world.hold(5, "h").await.ok();
-        world.execute(damage).await;
-        assert!(world.broken_rules().await.iter().any(|broken| broken.contains(rule)), "{damage}");
+        world.assert_audit_catches(damage, rule).await;
     }
 }
 
@@ -85,8 +83,7 @@ async fn the_audit_catches_each_rule_of_coupons_broken() {
     ] {
         let world = World::new().await;
         world.redeem("ann", &world.codes(json!({})).await[0]).await.ok();
-        world.execute(damage).await;
-        assert!(world.broken_rules().await.iter().any(|broken| broken.contains(rule)), "{damage}");
+        world.assert_audit_catches(damage, rule).await;
     }
 }
 
@@ -110,8 +107,6 @@ async fn the_audit_catches_each_rule_of_runs_holdouts_and_offers_broken() {
         world.claim("ann", "a").await.ok();
         world.campaign(json!({ "reward": { "code_from_batch": "1" }, "repeat": { "every": "day" }, "holdout_percent": 50 })).await;
         world.jump_to("2027-01-02").await;
-        world.audit().await;
-        world.execute(damage).await;
-        assert!(world.broken_rules().await.iter().any(|broken| broken.contains(rule)), "{damage}");
+        world.assert_audit_catches(damage, rule).await;
     }
 }

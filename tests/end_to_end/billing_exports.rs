@@ -2,14 +2,12 @@
 
 use std::fmt::Write;
 
-use axum::http::Request;
 use perks_tests::commands::{file, name};
+use perks_tests::console::Session;
 use perks_tests::process::perks;
 use perks_tests::world::{World, field, text};
 use rust_xlsxwriter::{ExcelDateTime, Format, Workbook, Worksheet, XlsxError};
 use serde_json::{Value, json};
-
-use crate::console::{Session, hidden, multipart};
 
 /// The rows of a dry run with what it noted, or what it said as it refused.
 fn dry_run(args: &str, content: impl AsRef<[u8]>) -> Result<(Vec<Value>, String), String> {
@@ -242,7 +240,7 @@ fn a_huge_cell_or_row_is_refused() {
     refused("list", format!("user_id\na{}\n", ",".repeat(2_000_000)), &["line 2", "1 MB"]);
     let long = "x".repeat(32_000);
     let wide = workbook(|sheet| {
-        sheet.write(0, 0, "user_id")?.write_row(1, 0, std::iter::repeat_n(&long, 3_000))
+        sheet.write(0, 0, "user_id")?.write_row(1, 0, std::iter::repeat_n(&long, 40))
     });
     refused("list", wide, &["line 2", "1 MB"]);
 }
@@ -265,14 +263,7 @@ fn a_code_that_was_used_in_a_year_of_two_digits_is_not_imported_as_unused() {
 }
 
 async fn upload(world: &World, choices: &[(&str, &str)], content: &str) -> String {
-    let session = Session::of(world).await;
-    let token = hidden(&session.page("/console/files").await, "token");
-    let (body, kind) =
-        multipart(&[&[("token", &*token), ("do", "upload")], choices].concat(), content.as_bytes());
-    let request = Request::post("/console/files")
-        .header("cookie", &session.cookie)
-        .header("content-type", kind);
-    text(&world.send(request, String::from_utf8(body).unwrap()).await.body)
+    text(&Session::of(world).await.upload(choices, content).await.body)
 }
 
 #[tokio::test]

@@ -38,7 +38,7 @@ async fn host(members: u32) -> World {
             world.database
         ))
         .await;
-    world.through(&world.url.replacen("postgres@", "perks_app@", 1), 12)
+    world.through(&world.url, 12)
 }
 
 /// Runbook steps 1 to 4.

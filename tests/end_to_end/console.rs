@@ -1,76 +1,10 @@
 //! What the console enforces on the server, whatever a browser does.
 
 use axum::http::Request;
+use perks_tests::console::{Session, hidden};
 use perks_tests::sources::found_in;
-use perks_tests::world::{Answer, World, race, text};
+use perks_tests::world::{World, race, text};
 use serde_json::json;
-
-#[derive(Clone)]
-pub struct Session {
-    world: World,
-    pub cookie: String,
-}
-
-/// The value of the first hidden field of this name.
-pub fn hidden(page: &str, name: &str) -> String {
-    let after = page
-        .split(&format!(r#"name="{name}" value=""#))
-        .nth(1)
-        .unwrap_or_else(|| panic!("no {name} in {page}"));
-    after.split('"').next().unwrap().to_owned()
-}
-
-/// A form with a file, and its content type.
-pub fn multipart(fields: &[(&str, &str)], file: &[u8]) -> (Vec<u8>, &'static str) {
-    let field = |(name, value): &(&str, &str)| {
-        format!("--X\r\nContent-Disposition: form-data; name=\"{name}\"\r\n\r\n{value}\r\n")
-    };
-    let head = fields.iter().map(field).collect::<String>()
-        + "--X\r\nContent-Disposition: form-data; name=\"file\"; filename=\"a.csv\"\r\n\r\n";
-    ([head.as_bytes(), file, b"\r\n--X--\r\n"].concat(), "multipart/form-data; boundary=X")
-}
-
-impl Session {
-    pub async fn of(world: &World) -> Self {
-        let answer =
-            world.send(Request::post("/console/sign-in"), format!("key={}", world.key)).await;
-        let cookie = answer.headers["set-cookie"].to_str().unwrap();
-        assert!(
-            ["HttpOnly", "Secure", "SameSite=Lax"].iter().all(|flag| cookie.contains(flag))
-                && !cookie.contains(&world.key)
-        );
-        Self { world: world.clone(), cookie: cookie.split(';').next().unwrap().to_owned() }
-    }
-
-    pub async fn get(&self, path: &str) -> Answer {
-        self.world.send(Request::get(path).header("cookie", &self.cookie), "").await
-    }
-
-    pub async fn page(&self, path: &str) -> String {
-        text(&self.get(path).await.ok())
-    }
-
-    /// The fields that make a form this session's, and new.
-    async fn tokens(&self) -> String {
-        let page = self.page("/console/log").await;
-        format!("token={}&once={}", hidden(&page, "token"), hidden(&page, "once"))
-    }
-
-    async fn send(&self, path: &str, form: &str) -> Answer {
-        self.world.send(Request::post(path).header("cookie", &self.cookie), form).await
-    }
-
-    pub async fn post(&self, path: &str, form: &str) -> Answer {
-        self.send(path, &format!("{form}&{}", self.tokens().await)).await
-    }
-}
-
-#[track_caller]
-pub fn assert_says(page: &str, words: &[&str]) {
-    for words in words {
-        assert!(page.contains(words), "no {words} in {page}");
-    }
-}
 
 const GIVE: (&str, &str) = ("/console/user?id=ann", "do=give&size=7&unit=days&reason=sorry");
 
@@ -181,16 +115,8 @@ async fn no_form_obeys_a_viewer_and_only_an_owner_reaches_keys() {
 async fn an_upload_past_its_limit_is_refused_naming_the_command() {
     let world = World::new().await;
     let session = Session::of(&world).await;
-    let token = hidden(&session.page("/console/files").await, "token");
     for rows in ["a\n".repeat(200_001), "a".repeat(4_200_000)] {
-        let (body, kind) = multipart(
-            &[("token", &token), ("do", "upload"), ("kind", "users")],
-            format!("user_id\n{rows}").as_bytes(),
-        );
-        let request = Request::post("/console/files")
-            .header("cookie", &session.cookie)
-            .header("content-type", kind);
-        let answer = world.send(request, String::from_utf8(body).unwrap()).await;
+        let answer = session.upload(&[("kind", "users")], &format!("user_id\n{rows}")).await;
         assert!(answer.status == 422 && text(&answer.body).contains("perks import"));
     }
     assert_eq!(world.count("SELECT count(*) FROM perks.users").await, 0);

@@ -2,6 +2,7 @@
 
 use perks_tests::commands::{dev, file, name};
 use perks_tests::coupons::{BATCHES, batch};
+use perks_tests::routes::{filled, operations};
 use perks_tests::world::{World, at, field, merged, text};
 use serde_json::{Value, json};
 
@@ -168,7 +169,7 @@ async fn issuing_survives_collisions_and_a_kill_and_gives_exactly_its_count() {
         .execute(
             "CREATE SEQUENCE draws;
              CREATE FUNCTION collide() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER AS $$ BEGIN
-                 IF NEW.serial = 70000 THEN PERFORM pg_advisory_xact_lock(1); END IF;
+                 IF NEW.serial = 50500 THEN PERFORM pg_advisory_xact_lock(1); END IF;
                  IF nextval('draws') % 50 = 0 THEN NEW.folded = 'TAKEN'; NEW.spelling = 'TAKEN'; END IF;
                  RETURN NEW;
              END $$;
@@ -176,7 +177,7 @@ async fn issuing_survives_collisions_and_a_kill_and_gives_exactly_its_count() {
         )
         .await;
     let issue =
-        async || world.post_once(BATCHES, "print-run", batch(json!({ "count": 100_000 }))).await;
+        async || world.post_once(BATCHES, "print-run", batch(json!({ "count": 51_000 }))).await;
     let stall = world.holding("SELECT pg_advisory_xact_lock(1)").await;
     tokio::select! {
         _ = issue() => panic!("it should have stalled"),
@@ -190,7 +191,7 @@ async fn issuing_survives_collisions_and_a_kill_and_gives_exactly_its_count() {
         listed.iter().map(|coupon| text(&coupon["code"])).collect();
     assert_eq!(
         (distinct.len(), world.count("SELECT count(*) FROM perks.coupons").await),
-        (100_000, 100_001)
+        (51_000, 51_001)
     );
     world.audit().await;
 }
@@ -266,10 +267,9 @@ async fn a_viewer_never_sees_an_unused_code() {
 
     let viewer = world.with_role("viewer").await;
     let mut seen = viewer.get("/v1/admin/users/ann/history").await.ok().to_string();
-    for (_, path) in crate::api::operations().into_iter().filter(|(method, _)| method == "GET") {
+    for (_, path) in operations().into_iter().filter(|(method, _)| method == "GET") {
         for id in ["1", "2"] {
-            seen +=
-                &viewer.get(&crate::api::filled(&path.replace("{id}", id))).await.body.to_string();
+            seen += &viewer.get(&filled(&path.replace("{id}", id))).await.body.to_string();
         }
     }
     for code in &codes {

@@ -105,8 +105,6 @@ async fn demo_with_download(spoiled: bool) -> Output {
     demo.output().await.unwrap()
 }
 
-// Elsewhere the system's trust store cannot be replaced through the environment.
-#[cfg(target_os = "linux")]
 #[tokio::test]
 async fn a_server_is_downloaded_when_none_is_installed() {
     let output = demo_with_download(false).await;
@@ -115,8 +113,9 @@ async fn a_server_is_downloaded_when_none_is_installed() {
 }
 
 #[tokio::test]
-async fn a_download_that_fails_names_the_package_to_install() {
+async fn a_download_with_a_wrong_checksum_is_refused_and_names_the_package_to_install() {
     let output = demo_with_download(true).await;
     let said = String::from_utf8_lossy(&output.stderr);
     assert!(!output.status.success() && said.contains("apt install postgresql"), "{said}");
+    assert!(said.contains("hash"), "{said}");
 }

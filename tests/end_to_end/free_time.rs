@@ -90,7 +90,7 @@ async fn revoking_a_running_gift_moves_the_next_one_up() {
         (&history[0]["revoked"]["reason"], &history[0]["actor"]),
         (&json!("wrong user"), &json!("owner"))
     );
-    let own = world.send(world.as_user("ann", "GET", "/v1/me/gifts"), "").await.ok();
+    let own = world.own_gifts("ann").await;
     assert_eq!(field(own["data"].as_array().unwrap(), "seconds_left"), json!([30 * 86_400, 0]));
     assert!(!own.to_string().contains("wrong user"));
     world.audit().await;
@@ -193,7 +193,7 @@ async fn an_undated_import_never_overrides_a_live_call() {
 async fn gifts_and_billing_updates_that_race_all_count() {
     let world = World::new().await;
     world.user("ann", json!({})).await;
-    race((0..20).map(|number| {
+    let racing = race((0..20).map(|number| {
         let world = world.clone();
         async move {
             match number % 2 {
@@ -201,8 +201,8 @@ async fn gifts_and_billing_updates_that_race_all_count() {
                 _ => drop(world.user("ann", json!({ "paid_until": "2027-02-01 00:00" })).await),
             }
         }
-    }))
-    .await;
+    }));
+    world.behind("SELECT FROM perks.users FOR UPDATE", 20, racing).await;
     assert_eq!(world.tier("ann").await["access_until"], at("2027-02-11"));
     world.audit().await;
 }

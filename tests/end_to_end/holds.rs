@@ -1,9 +1,8 @@
 //! Points that are held for an order while its card is charged.
 
+use perks_tests::console::{Session, assert_says};
 use perks_tests::world::{World, at, race};
 use serde_json::json;
-
-use crate::console::{Session, assert_says};
 
 async fn holding_800() -> World {
     let world = World::new().await;
@@ -35,14 +34,14 @@ async fn held_points_cannot_be_spent_and_a_capture_of_part_releases_the_rest() {
         .points("hold", json!({ "order_id": "p", "amount": 1, "minutes": 10_081 }))
         .await
         .invalid("minutes");
-    assert_eq!(world.set_aside().await, [200, 800, 0]);
+    assert_eq!(world.balance_held_pending().await, [200, 800, 0]);
 
     assert_eq!(
         world.points("capture", json!({ "order_id": "o", "amount": 500 })).await.ok()["balance"],
         500
     );
     assert_eq!(
-        (world.set_aside().await, &*world.ledger().await),
+        (world.balance_held_pending().await, &*world.ledger().await),
         ([500, 0, 0], "EARN 1000, USE -500")
     );
     world.points("release", order()).await.refused(409, "hold_ended");
@@ -56,7 +55,7 @@ async fn a_hold_runs_out_with_no_sweep_and_leaves_nothing_in_the_ledger() {
     let world = holding_800().await;
     world.set_time("2027-01-01 00:31").await;
     for _ in 0..2 {
-        assert_eq!(world.set_aside().await, [1_000, 0, 0]);
+        assert_eq!(world.balance_held_pending().await, [1_000, 0, 0]);
         world.points("capture", order()).await.refused(409, "hold_ended");
         assert_eq!(world.points("release", order()).await.ok()["balance"], 1_000);
         assert_eq!(world.ledger().await, "EARN 1000");
@@ -97,7 +96,7 @@ async fn of_a_capture_and_a_release_whichever_is_first_wins() {
         let [first, second] = actions.map(|action| world.points(action, order()));
         let (first, second) =
             world.in_order("SELECT FROM perks.users FOR UPDATE", first, second).await;
-        assert_eq!((first.status, world.set_aside().await), (200, [balance, 0, 0]));
+        assert_eq!((first.status, world.balance_held_pending().await), (200, [balance, 0, 0]));
         second.refused(409, "hold_ended");
     }
 }
@@ -110,8 +109,9 @@ async fn a_crowd_of_holds_gets_no_more_than_the_balance() {
         let world = world.clone();
         async move { world.hold(30, &n.to_string()).await.status }
     }));
-    assert_eq!(holds.await.into_iter().filter(|&status| status == 200).count(), 3);
-    assert_eq!(world.set_aside().await, [10, 90, 0]);
+    let statuses = world.behind("SELECT FROM perks.users FOR UPDATE", 20, holds).await;
+    assert_eq!(statuses.into_iter().filter(|&status| status == 200).count(), 3);
+    assert_eq!(world.balance_held_pending().await, [10, 90, 0]);
 }
 
 #[tokio::test]
@@ -155,7 +155,7 @@ async fn a_late_repeat_of_a_release_leaves_the_next_attempt_alone() {
     release().await;
     world.hold(300, "o").await.ok();
     release().await;
-    assert_eq!(world.set_aside().await, [700, 300, 0]);
+    assert_eq!(world.balance_held_pending().await, [700, 300, 0]);
 }
 
 #[tokio::test]

@@ -5,14 +5,13 @@ use std::collections::BTreeSet;
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use perks_tests::commands::dev;
+use perks_tests::console::Session;
 use perks_tests::emulator::Cloud;
 use perks_tests::world::{World, text};
 use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use serde_json::{Value, json};
-
-use crate::console::Session;
 
 /// Ids made of what clients, gateways and URL parsers treat specially.
 fn awkward_ids(count: usize) -> BTreeSet<String> {

@@ -213,14 +213,15 @@ async fn revoking_while_granting_leaves_nobody_with_unused_time() {
     let (world, campaign) = started().await;
     let chunks = world.produce().await;
     world.deliver([chunks[0]]).await;
-    let granting: Vec<_> = chunks.iter().map(|&hint| in_background(&world, hint)).collect();
-    world.act(&campaign, "revoke").await.ok();
-    race(granting).await;
+    let (granted, revoked) =
+        world.in_order(STALL, world.run(chunks[1]), world.act(&campaign, "revoke")).await;
+    granted.unwrap();
+    revoked.ok();
     world.deliver(chunks).await;
     world.drain().await;
     let (status, [pending, completed, _, _, revoked]) = world.progress(&campaign).await;
     assert_eq!((status.as_str(), pending, completed), ("REVOKED", 0, 0));
-    assert!(revoked >= 2_500);
+    assert_eq!(revoked, 5_000);
     assert_eq!(world.count("SELECT count(access_until) FROM perks.access").await, 0);
     world.audit().await;
 }

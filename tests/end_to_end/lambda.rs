@@ -1,12 +1,11 @@
 //! Each function's own binary, driven by the events that AWS would send it.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use perks_tests::console::{hidden, multipart};
 use perks_tests::emulator::Cloud;
 use perks_tests::gateway::with_claims;
 use perks_tests::world::{eventually, plan, text};
 use serde_json::json;
-
-use crate::console::{hidden, multipart};
 
 #[tokio::test]
 #[ignore = "needs .ci/install-tools; run with `cargo test-tools`"]

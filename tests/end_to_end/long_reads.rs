@@ -1,10 +1,9 @@
 //! Reads of whole tables come in pieces, which add up to the whole.
 
+use perks_tests::console::{Session, hidden};
 use perks_tests::process::Dev;
 use perks_tests::world::{World, field, text};
 use serde_json::{Value, json};
-
-use crate::console::{Session, hidden};
 
 /// Three payers with expiring points, whose keys are as far apart as in a database of millions.
 async fn far_apart() -> World {

@@ -18,6 +18,8 @@ mod coupons;
 mod deadlines;
 mod docs;
 mod doctor;
+// Elsewhere the system's trust store cannot be replaced through the environment.
+#[cfg(target_os = "linux")]
 mod download;
 mod events;
 mod exports;

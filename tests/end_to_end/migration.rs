@@ -34,22 +34,14 @@ async fn a_wallet_that_converts_while_it_is_spent_from_ends_up_right_either_way(
     for spend_first in [true, false] {
         let world = World::converting(&history(&[5_000, 3_000, -2_000])).await;
         let chunk = world.produce().await[0];
-        let stall = world.holding("LOCK perks.lots IN SHARE MODE").await;
-        let start = |spend: bool| {
-            let world = world.clone();
-            tokio::spawn(async move {
-                if spend {
-                    drop(world.spend(1_000, "o1").await.ok());
-                } else {
-                    world.deliver([chunk]).await;
-                }
-            })
+        let act = async |spend: bool| {
+            if spend {
+                world.spend(1_000, "o1").await.ok();
+            } else {
+                world.deliver([chunk]).await;
+            }
         };
-        let first = start(spend_first);
-        world.until_blocked(1).await;
-        let second = start(!spend_first);
-        drop(stall);
-        tokio::try_join!(first, second).unwrap();
+        world.in_order("LOCK perks.lots IN SHARE MODE", act(spend_first), act(!spend_first)).await;
         world.settle().await;
         assert_eq!(world.remainders().await, json!([2_000, 3_000]));
         assert_eq!(world.count("SELECT sum(amount) FROM perks.ledger").await, 5_000);

@@ -48,10 +48,10 @@ async fn points_become_spendable_on_their_date_with_no_sweep_and_their_lifetime_
     world.put("/v1/admin/settings", json!({ "default_expiry_days": 10 })).await.ok();
     earn(&world, None, 100, Some("2027-01-08")).await;
     world.set_time("2027-01-07 23:59").await;
-    assert_eq!(world.set_aside().await, [0, 0, 100]);
+    assert_eq!(world.balance_held_pending().await, [0, 0, 100]);
     world.set_time("2027-01-12").await;
     assert_eq!(
-        (world.set_aside().await, world.next_expiry().await.0),
+        (world.balance_held_pending().await, world.next_expiry().await.0),
         ([100, 0, 0], at("2027-01-18"))
     );
     assert_eq!(
@@ -78,7 +78,7 @@ async fn each_line_earns_once_and_is_confirmed_or_clawed_back_alone_or_with_its_
         .refused(409, "order_already_earned");
     world.points("confirm", line("d")).await.invalid("line_id");
     world.points("confirm", line("b")).await.ok();
-    assert_eq!(world.set_aside().await, [30, 0, 40]);
+    assert_eq!(world.balance_held_pending().await, [30, 0, 40]);
 
     world.points("clawback", line("a")).await.ok();
     earn(&world, Some("a"), 5, None).await;
@@ -87,7 +87,7 @@ async fn each_line_earns_once_and_is_confirmed_or_clawed_back_alone_or_with_its_
         .await
         .refused(409, "clawback_exceeds_earn");
     world.points("clawback", json!({ "order_id": "o", "amount": 62 })).await.ok();
-    assert_eq!(world.set_aside().await, [3, 0, 0]);
+    assert_eq!(world.balance_held_pending().await, [3, 0, 0]);
     assert_eq!(
         world.ledger().await,
         "EARN 10, EARN 20, CLAWBACK -10, EARN 5, CLAWBACK -20, CLAWBACK -2"

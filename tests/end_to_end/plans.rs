@@ -52,7 +52,7 @@ fn strangers() -> String {
 }
 
 /// Imports and campaigns for one user, and then their requests.
-async fn serve(world: &World, user: &str) {
+async fn run_bulk_work_for(world: &World, user: &str) {
     world.import(&[row(user, 0, 50)]).await.ok();
     let list = world.post("/v1/admin/lists", json!({ "name": "n", "user_ids": [user] })).await.ok();
     let batch = world.post(BATCHES, batch(json!({}))).await.ok()["id"].take();
@@ -75,11 +75,11 @@ async fn serve(world: &World, user: &str) {
     world.post("/v1/admin/imports/payments", json!({ "rows": [payment] })).await.ok();
     let users = json!([{ "user_id": user, "label": "l" }, { "user_id": format!("new-{user}") }]);
     world.post("/v1/admin/imports/users", json!({ "rows": users })).await.ok();
-    answer(world, user).await;
+    run_requests_for(world, user).await;
 }
 
 /// What is asked for one user at a time.
-async fn answer(world: &World, user: &str) {
+async fn run_requests_for(world: &World, user: &str) {
     let post = async |path: &str, body| world.post(path, body).await.ok();
     world.user(user, json!({ "paid_until": "2020-01-01" })).await;
     let payment = json!({ "user_id": user, "paid_at": "2020-01-01" });
@@ -117,7 +117,7 @@ async fn answer(world: &World, user: &str) {
     for page in ["history", "notices", &format!("points/orders/{order}"), "points/lots/1/entries"] {
         world.get(&format!("/v1/admin/users/{user}/{page}")).await.ok();
     }
-    world.send(world.as_user(user, "GET", "/v1/me/gifts"), "").await.ok();
+    world.own_gifts(user).await;
     world.get("/v1/events?limit=5").await.ok();
     world.get("/v1/events?cursor=now").await.ok();
     let points = format!("/v1/admin/users/{user}/points");
@@ -192,7 +192,7 @@ async fn warm_function(served: usize, large: &[&str]) -> World {
     let world = World::converting(&[]).await;
     world.drain().await;
     for user in 0..served {
-        serve(&world, &format!("early{user}")).await;
+        run_bulk_work_for(&world, &format!("early{user}")).await;
     }
     let strangers = strangers();
     let is_large =
@@ -202,17 +202,21 @@ async fn warm_function(served: usize, large: &[&str]) -> World {
     world.execute("VACUUM ANALYZE").await;
 
     let world = world.through(&world.url, 1);
-    serve(&world, "ann").await;
+    run_bulk_work_for(&world, "ann").await;
     world.execute(&since.join(";")).await;
     world
 }
 
-/// The tables and indexes of which as many rows have been read as there are strangers.
-async fn read_whole(world: &World) -> Vec<String> {
-    // A connection's counts reach the server's statistics when it ends.
+/// A connection's counts reach the server's statistics when it ends.
+async fn report_statistics(world: &World) {
     let functions =
         "pg_stat_activity WHERE datname = current_database() AND application_name = 'perks'";
     world.execute(&format!("SELECT pg_terminate_backend(pid, 5000) FROM {functions}")).await;
+}
+
+/// The tables and indexes of which as many rows have been read as there are strangers.
+async fn read_whole(world: &World) -> Vec<String> {
+    report_statistics(world).await;
     assert!(world.count("SELECT sum(idx_tup_read) FROM pg_stat_user_indexes").await > 0);
     let read = "SELECT indexrelname::text FROM pg_stat_user_indexes WHERE idx_tup_read >= $1
                 UNION ALL
@@ -226,16 +230,51 @@ async fn no_request_reads_a_table_whole_that_was_small_when_it_was_planned() {
         [(8, &[][..]), (0, &["users"]), (0, &["users", "ledger"]), (0, &["users", "gifts"])]
     {
         let world = warm_function(served, large).await;
-        answer(&world, "bob").await;
+        run_requests_for(&world, "bob").await;
         assert_eq!(read_whole(&world).await, [""; 0], "{served} served, {large:?} large");
     }
 }
 
 #[tokio::test]
-async fn no_import_or_campaign_does_either() {
+async fn no_import_or_campaign_reads_a_whole_table() {
     let world = warm_function(1, &[]).await;
-    serve(&world, "bob").await;
+    run_bulk_work_for(&world, "bob").await;
     assert_eq!(read_whole(&world).await, [""; 0]);
+}
+
+/// A join that read one side again for each row of the other would read millions of rows here.
+#[tokio::test]
+async fn an_audience_is_read_in_linear_time_before_its_users_are_analyzed() {
+    const USERS: i64 = 3_000;
+    let world = World::new().await;
+    world.payers(USERS as usize).await;
+    // Release 0.1.0 told those with a pooler to turn these off.
+    for join in ["hashjoin", "mergejoin"] {
+        world.execute(&format!("ALTER DATABASE {} SET enable_{join} = off", world.database)).await;
+    }
+    let ids = Vec::from_iter((1..=USERS).map(|n| format!("u{n}")));
+    for ids in [&ids[..], &ids[..1_000]] {
+        world.post("/v1/admin/lists", json!({ "name": "n", "user_ids": ids })).await.ok();
+    }
+    let bases = [
+        json!({ "everyone": true }),
+        json!({ "paid_within_days": 365 }),
+        json!({ "list_id": "1" }),
+    ];
+    let filters = [json!({}), json!({ "paying": false }), json!({ "except_list_id": "2" })];
+    let mut read_before = 0;
+    for (base, filter) in bases.into_iter().cartesian_product(filters) {
+        let (audience, function) = (merged(base, filter), world.through(&world.url, 1));
+        let preview = json!({ "audience": audience, "reward": { "days": 1 } });
+        function.post("/v1/admin/campaigns/preview", preview).await.ok();
+        function.campaign(json!({ "audience": audience })).await;
+        assert!(!function.produce().await.is_empty());
+        report_statistics(&world).await;
+        let read = "SELECT sum(seq_tup_read + coalesce(idx_tup_fetch, 0)) FROM pg_stat_user_tables";
+        let read = world.count(read).await - read_before;
+        assert!((USERS..30 * USERS).contains(&read), "{read} rows for {audience}");
+        read_before += read;
+    }
 }
 
 /// The scans in a plan, of tables that grow, that do not start from their index's first column.
@@ -294,7 +333,8 @@ async fn every_keyed_statement_uses_its_key_on_empty_stale_and_fresh_statistics(
     let world = World::converting(&[]).await;
     world.drain().await;
     let proxy = Proxy::to(&world.database).await;
-    let statements = proxy.statements_of(serve(&world.through(&proxy.url, 1), "ann")).await;
+    let statements =
+        proxy.statements_of(run_bulk_work_for(&world.through(&proxy.url, 1), "ann")).await;
     let is_keyed = |statement: &String| {
         !statement.contains("FROM targets")
             && !statement.contains("CURSOR")

@@ -4,9 +4,10 @@ use std::process::Command;
 
 use perks_tests::emulator::{Cloud, Service, tool};
 use perks_tests::gateway::with_claims;
+use perks_tests::loopback;
 use perks_tests::process::connect;
 use perks_tests::process::free_port;
-use perks_tests::secured::{Secured, authority};
+use perks_tests::tls_postgres::{TlsPostgres, authority};
 use perks_tests::world::{World, empty_database, server, text};
 use serde_json::{Value, json};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
@@ -21,9 +22,9 @@ async fn my_tier(cloud: &mut Cloud) -> u64 {
         .0
 }
 
-async fn over_tls(secured: &Secured) -> Cloud {
-    let mut cloud = Cloud::empty(secured.tls_url("postgres")).await;
-    cloud.environment.insert("SSL_CERT_FILE", secured.trusted_roots().display().to_string());
+async fn over_tls(postgres: &TlsPostgres) -> Cloud {
+    let mut cloud = Cloud::empty(postgres.tls_url("postgres")).await;
+    cloud.environment.insert("SSL_CERT_FILE", postgres.trusted_roots().display().to_string());
     assert!(cloud.invoke("schema", json!({ "do": "migrate" })).await["version"].is_number());
     cloud
 }
@@ -31,14 +32,14 @@ async fn over_tls(secured: &Secured) -> Cloud {
 #[tokio::test]
 #[ignore = "needs .ci/install-tools; run with `cargo test-tools`"]
 async fn tls_works_and_a_wrong_name_or_authority_is_refused() {
-    let secured = Secured::start().await;
-    let mut cloud = over_tls(&secured).await;
+    let postgres = TlsPostgres::start().await;
+    let mut cloud = over_tls(&postgres).await;
     assert_eq!(my_tier(&mut cloud).await, 200);
 
     let stranger = perks_tests::commands::file(&authority().pem());
     let right = cloud.environment.clone();
     for (variable, wrong) in [
-        ("PERKS_DATABASE_URL", secured.tls_url("postgres").replace("localhost", "127.0.0.1")),
+        ("PERKS_DATABASE_URL", postgres.tls_url("postgres").replace("localhost", "127.0.0.1")),
         ("SSL_CERT_FILE", stranger.display().to_string()),
     ] {
         cloud.environment = right.clone();
@@ -51,12 +52,12 @@ async fn tls_works_and_a_wrong_name_or_authority_is_refused() {
 #[tokio::test]
 #[ignore = "needs .ci/install-tools; run with `cargo test-tools`"]
 async fn a_warm_function_survives_the_rotation_of_its_secret() {
-    let secured = Secured::start().await;
-    let admin = connect(&secured.socket_url()).await;
+    let postgres = TlsPostgres::start().await;
+    let admin = connect(&postgres.socket_url()).await;
     admin.batch_execute("CREATE ROLE perks_app LOGIN").await.unwrap();
-    let mut cloud = over_tls(&secured).await;
+    let mut cloud = over_tls(&postgres).await;
     cloud.environment.extend([
-        ("PERKS_DATABASE_URL", secured.tls_url("perks_app")),
+        ("PERKS_DATABASE_URL", postgres.tls_url("perks_app")),
         ("PERKS_DATABASE_LOGIN", "app".into()),
     ]);
     for (action, password) in [("CreateSecret", "first"), ("PutSecretValue", "second")] {
@@ -120,9 +121,7 @@ async fn cloudformation_is_answered_whether_the_migration_works_or_not() {
     let bucket = axum::routing::put(async move |body: String| {
         sender.send(serde_json::from_str::<Value>(&body).unwrap()).unwrap();
     });
-    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let url = format!("http://{}/", listener.local_addr().unwrap());
-    tokio::spawn(axum::serve(listener, axum::Router::new().route("/", bucket)).into_future());
+    let url = loopback::serve(axum::Router::new().route("/", bucket)).await;
 
     let database_url = server().await.url(&empty_database().await);
     let mut cloud = Cloud::empty(database_url.clone()).await;

@@ -11,6 +11,7 @@ use perks_aws::worker::handle;
 use perks_aws::{Addresses, AwsDispatch};
 use perks_core::ids::JobId;
 use perks_core::job::{Dispatch, Hint, Worker};
+use perks_tests::loopback;
 use perks_tests::world::{World, field, seoul};
 use serde_json::{Value, json};
 use tokio::time::Instant;
@@ -41,9 +42,7 @@ async fn stand_in() -> (AwsDispatch, Seen) {
         let failed = if entries.len() == 10 { vec![failure("3"), failure("8")] } else { vec![] };
         json!({ "Successful": [], "Failed": failed }).to_string().into_response()
     };
-    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let url = format!("http://{}", listener.local_addr().unwrap());
-    tokio::spawn(axum::serve(listener, axum::Router::new().fallback(answer)).into_future());
+    let url = loopback::serve(axum::Router::new().fallback(answer)).await;
 
     let config = aws_config::SdkConfig::builder()
         .behavior_version(aws_config::BehaviorVersion::latest())

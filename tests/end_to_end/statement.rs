@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use chrono::TimeDelta;
+use perks_tests::console::{Session, assert_says};
 use perks_tests::old_ledger::row;
 use perks_tests::player::{Player, Step, step};
 use perks_tests::process::Dev;
@@ -10,8 +11,6 @@ use perks_tests::world::{World, includes, seoul, text};
 use proptest::strategy::{Strategy, ValueTree};
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 use serde_json::{Value, json};
-
-use crate::console::{Session, assert_says};
 
 const FIGURES: [&str; 7] =
     ["opening", "earned", "refunded", "spent", "expired", "taken_back", "closing"];
@@ -264,7 +263,8 @@ async fn the_ledger_names_who_gave_points_and_who_revoked_them() {
     let world = World::new().await;
     world.user("ann", json!({})).await;
     let gift = world.give("ann", json!({ "points": 5 })).await;
-    world.post(&format!("/v1/admin/gifts/{gift}/revoke"), json!({ "reason": "r" })).await.ok();
+    world.with_role("operator").await.revoke_gift(&gift).await;
     let entries = world.all("/v1/admin/points/ledger", 9).await;
-    assert_eq!(entries.iter().filter(|entry| entry["actor"].is_string()).count(), 2);
+    assert_eq!(entries[0]["actor"], "owner");
+    assert!(text(&entries[1]["actor"]).starts_with("operator"));
 }

@@ -40,7 +40,7 @@ async fn what_cannot_be_undone_is_shown_and_asked_about_first() {
 }
 
 #[tokio::test]
-async fn nobodys_text_steers_the_terminal() {
+async fn control_characters_in_user_text_are_not_printed() {
     let dev = dev().await;
     let mut printed = Vec::new();
     for content in ["user_id,\x1b[2Jnote\nann,x\n", "user_id,closed\nann,\x1b[2J\n"] {

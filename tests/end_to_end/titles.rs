@@ -1,12 +1,11 @@
 //! Internal names stay inside.
 
+use perks_tests::console::Session;
 use perks_tests::world::{World, field};
 use serde_json::{Value, json};
 
-use crate::console::Session;
-
 async fn names_seen_by(world: &World, user: &str) -> Value {
-    let gifts = world.send(world.as_user(user, "GET", "/v1/me/gifts"), "").await.ok();
+    let gifts = world.own_gifts(user).await;
     assert!(!gifts.to_string().contains("Churn"));
     field(gifts["data"].as_array().unwrap(), "name")
 }

@@ -152,11 +152,4 @@ impl World {
     pub async fn free_days(&self, user: &str) -> f64 {
         self.profile(user).await["free_seconds"].as_f64().unwrap() / 86_400.0
     }
-
-    pub async fn revoke_gift(&self, id: &str) -> Value {
-        self.post(&format!("/v1/admin/gifts/{id}/revoke"), json!({ "reason": "a mistake" }))
-            .await
-            .ok()["revoked"]
-            .clone()
-    }
 }

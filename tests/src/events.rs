@@ -9,7 +9,7 @@ use super::receiver::Receiver;
 use super::world::{World, merged, seoul, text};
 
 impl World {
-    /// Those of these types, with commas between them.
+    /// The events of these comma-separated types.
     pub async fn events(&self, types: &str) -> Vec<Value> {
         self.all(&format!("/v1/events?types={types}"), 7).await
     }
@@ -27,11 +27,11 @@ impl World {
     /// Delivers what is owed now, as the message that follows a write does.
     pub async fn relay(&self) {
         self.deliver([Hint::NewEvents]).await;
-        self.carry().await;
+        self.run_courier().await;
     }
 
     /// Does the courier's work until it has none.
-    pub async fn carry(&self) {
+    pub async fn run_courier(&self) {
         let webhook_sender = WebhookSender::new(true).unwrap();
         self.drain().await;
         while let Some(delivery) = { self.queues.held().deliveries.pop() } {
@@ -45,7 +45,7 @@ impl World {
     pub async fn relay_until(&self, time: &str) {
         let (end, mut waiting) = (seoul(time), Vec::new());
         loop {
-            self.carry().await;
+            self.run_courier().await;
             let now = self.now().await;
             waiting.extend(
                 self.queues.take_delayed().into_iter().map(|(hint, delay)| (now + delay, hint)),

@@ -2,10 +2,13 @@
 
 pub mod billing;
 pub mod commands;
+pub mod console;
 pub mod coupons;
 pub mod emulator;
 mod events;
 pub mod gateway;
+mod gifts;
+pub mod loopback;
 mod marketing;
 mod model;
 pub mod old_ledger;
@@ -15,7 +18,8 @@ pub mod providers;
 pub mod proxy;
 pub mod queues;
 pub mod receiver;
-pub mod secured;
+pub mod routes;
 pub mod sources;
+pub mod tls_postgres;
 mod wallets;
 pub mod world;

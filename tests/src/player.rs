@@ -136,7 +136,8 @@ impl Player {
         self.day_zero + TimeDelta::days(self.model.today + days)
     }
 
-    /// The product must accept the step exactly if the model does. One that has nothing to act on is a spend.
+    /// The product must accept the step exactly if the model does. A step with nothing to act on, such as
+    /// a refund before any order, becomes a spend.
     pub async fn play(&mut self, step: Step, post: &impl AsyncFn(String, String, Value) -> Answer) {
         let (key, new_order) = (format!("step-{}", unique()), format!("o{}", unique()));
         let user = self.user.clone();

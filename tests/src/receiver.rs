@@ -42,14 +42,16 @@ pub struct Receiver {
 
 impl Receiver {
     pub async fn start() -> Self {
-        let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let url = format!("http://{}/hook", listener.local_addr().unwrap());
-        let receiver =
-            Self { url, script: Arc::new(Mutex::new(Script { status: 200, ..Script::default() })) };
+        let receiver = Self {
+            url: String::new(),
+            script: Arc::new(Mutex::new(Script { status: 200, ..Script::default() })),
+        };
         let router =
             axum::Router::new().fallback(any(receive)).layer(DefaultBodyLimit::max(1_000_000));
-        tokio::spawn(axum::serve(listener, router.with_state(receiver.clone())).into_future());
-        receiver
+        Self {
+            url: super::loopback::serve(router.with_state(receiver.clone())).await + "/hook",
+            ..receiver
+        }
     }
 
     pub fn script(&self) -> MutexGuard<'_, Script> {

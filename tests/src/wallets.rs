@@ -7,7 +7,11 @@ use super::world::{Answer, World, at, field, text};
 
 impl World {
     pub async fn points(&self, action: &str, body: Value) -> Answer {
-        self.post(&format!("/v1/users/ann/points/{action}"), body).await
+        self.points_for("ann", action, body).await
+    }
+
+    pub async fn points_for(&self, user: &str, action: &str, body: Value) -> Answer {
+        self.post(&format!("/v1/users/{user}/points/{action}"), body).await
     }
 
     /// `expires` is the instant, not the API's inclusive day.
@@ -42,8 +46,7 @@ impl World {
         }
     }
 
-    /// Ann's balance, and what she has held and pending.
-    pub async fn set_aside(&self) -> [i64; 3] {
+    pub async fn balance_held_pending(&self) -> [i64; 3] {
         let wallet = self.get("/v1/users/ann/points").await.ok();
         ["balance", "held", "pending"].map(|name| wallet[name].as_i64().unwrap())
     }
@@ -82,9 +85,7 @@ impl World {
         self.post("/v1/admin/points/sweep", json!({})).await.ok();
         self.drain().await;
     }
-}
 
-impl World {
     pub async fn adjust(&self, amount: i64) -> Value {
         let adjustment = json!({ "amount": amount, "reason": "goodwill" });
         self.post("/v1/admin/users/ann/points/adjust", adjustment).await.ok()["id"].clone()

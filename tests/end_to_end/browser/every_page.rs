@@ -137,13 +137,13 @@ async fn every_page_fits_its_screen_is_accessible_and_is_wholly_in_its_language(
     ] {
         let browser = Browser::open(dev, options).await;
         let check = async |page: &str| {
-            let shown = browser.photograph(&format!("{look}-{language}-{page}")).await;
+            let shown = browser.screenshot(&format!("{look}-{language}-{page}")).await;
             let shown = ours_anyway.replace_all(&shown, "");
             let foreign = english
                 .find_iter(&shown)
                 .filter(|_| language != "en")
                 .map(|word| json!(word.as_str()));
-            let barriers = browser.barriers().await.as_array().unwrap().clone();
+            let barriers = browser.accessibility_violations().await.as_array().unwrap().clone();
             faults.borrow_mut().extend(
                 foreign.chain(barriers).map(|fault| format!("{look}-{language}-{page}: {fault}")),
             );

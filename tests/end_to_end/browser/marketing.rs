@@ -78,14 +78,14 @@ async fn a_win_back_leaves_out_staff_shows_what_it_achieved_and_is_mended_for_a_
     browser.come_back_after(&dev, "31", "/campaigns/1").await;
     browser.shows("The gift made more users pay").await;
     browser.shows("Revenue for each user rose by between").await;
-    browser.photograph("light-en-win-back").await;
+    browser.screenshot("light-en-win-back").await;
 
     browser.upload("list", &format!("user_id\n{}\n", granted[0])).await;
     browser.go("/campaigns/1").await;
     browser.click("Revoke").await;
     browser.fill(&[("list_id", "2"), ("reason", "A contractor\n")]).await;
     browser.shows("Already used\n31 days").await;
-    browser.photograph("light-en-dry-run").await;
+    browser.screenshot("light-en-dry-run").await;
     browser.click("Take back 29 days").await;
     browser.shows("A contractor").await;
 
@@ -128,7 +128,7 @@ async fn birthday_points_run_by_themselves_until_the_budget_has_to_be_raised() {
 
     browser.come_back_after(&dev, "4", "/campaigns/1").await;
     browser.shows("it needs 500, and only 400 of the budget is left").await;
-    browser.photograph("light-en-over-budget").await;
+    browser.screenshot("light-en-over-budget").await;
     browser.click("Change the budget").await;
     browser.find("//*[@name='budget']").await.clear().await.unwrap();
     browser.fill(&[("budget", "9000\n")]).await;

@@ -5,10 +5,8 @@ use perks_core::job::Hint;
 use perks_core::webhook;
 use perks_courier::WebhookSender;
 use perks_tests::receiver::Receiver;
-use perks_tests::world::{World, at, field};
+use perks_tests::world::{World, assert_has, at, field};
 use serde_json::{Value, json};
-
-use super::assert_are;
 
 fn amounts(receiver: &Receiver) -> Vec<Value> {
     receiver.events().iter().map(|event| event["data"]["amount"].clone()).collect()
@@ -72,11 +70,11 @@ async fn an_endpoint_that_fails_for_a_day_then_gets_everything_in_order_and_dela
         world.relay_until(until).await;
     }
     let shown = world.get(&path).await.ok();
-    assert_are(
+    assert_has(
         std::slice::from_ref(&shown),
         json!([{ "status": "enabled", "events_behind": 4, "failing_since": at("2027-01-01") }]),
     );
-    assert_are(
+    assert_has(
         &[shown["attempts"][0].clone()],
         json!([{ "succeeded": false, "status": 500, "answer": "out of  order " }]),
     );
@@ -90,7 +88,7 @@ async fn an_endpoint_that_fails_for_a_day_then_gets_everything_in_order_and_dela
     failing.script().status = 200;
     world.relay_until("2027-01-02 01:05").await;
     assert_eq!(failing.events(), healthy.events());
-    assert_are(
+    assert_has(
         &[world.get(&path).await.ok()],
         json!([{ "events_behind": 0, "failing_since": null }]),
     );
@@ -115,7 +113,7 @@ async fn three_days_of_failure_or_a_410_stop_an_endpoint_until_it_is_enabled_and
         world.relay().await;
         assert_eq!(receiver.events().len(), 0);
         world.put(&path, json!({ "enabled": true })).await.ok();
-        world.carry().await;
+        world.run_courier().await;
         assert_eq!(amounts(&receiver), [1, 2]);
     }
 }
@@ -156,7 +154,7 @@ async fn a_lost_delivery_is_sent_again_and_a_late_or_repeated_report_moves_nothi
     for _ in 0..2 {
         webhook::take_report(&world.jobs, &late).await.unwrap();
     }
-    world.carry().await;
+    world.run_courier().await;
     assert_eq!(amounts(&receiver), [1, 1, 2, 3, 4]);
     assert_eq!(field(&receiver.events(), "id"), json!(["1", "1", "2", "3", "4"]));
     assert_eq!(world.get(&path).await.ok()["events_behind"], 0);
@@ -166,12 +164,12 @@ async fn a_lost_delivery_is_sent_again_and_a_late_or_repeated_report_moves_nothi
 async fn the_daily_run_delivers_what_a_lost_message_left_behind() {
     let world = World::new().await;
     let (receiver, ..) = world.endpoint(json!({})).await;
-    world.carry().await;
+    world.run_courier().await;
     world.queues.held().refuse_messages = true;
     world.through(&world.url, 1).earn(1, None).await;
     world.queues.held().refuse_messages = false;
     world.daily_run("2027-01-01").await;
-    world.carry().await;
+    world.run_courier().await;
     assert_eq!(amounts(&receiver), [1]);
 }
 
@@ -215,10 +213,10 @@ async fn old_events_are_kept_while_an_enabled_endpoint_needs_them() {
     let (receiver, path, _) = world.endpoint(json!({})).await;
     receiver.script().status = 500;
     world.post(&format!("{path}/replay"), json!({ "from": "2027-01-01" })).await.ok();
-    world.carry().await;
+    world.run_courier().await;
     world.daily_run("2027-02-06").await;
     receiver.script().status = 200;
-    world.carry().await;
+    world.run_courier().await;
     assert_eq!(amounts(&receiver), [1]);
     world.daily_run("2027-02-07").await;
     assert_eq!(world.events("points.changed").await.len(), 0);

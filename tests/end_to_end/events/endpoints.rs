@@ -2,10 +2,8 @@
 
 use perks_core::job::Hint;
 use perks_core::limits;
-use perks_tests::world::{World, at, field, race};
+use perks_tests::world::{World, assert_has, at, field, race};
 use serde_json::json;
-
-use super::assert_are;
 
 const WEBHOOKS: &str = "/v1/admin/webhooks";
 
@@ -81,8 +79,8 @@ async fn a_test_reaches_even_a_disabled_endpoint_and_its_failure_starts_no_retri
     world.post(&format!("{path}/test"), json!({})).await.ok();
     world.relay_until("2027-01-02").await;
     let [request] = &receiver.requests()[..] else { panic!("it was not sent once") };
-    assert_are(&request.events(), json!([{ "type": "webhook.test", "user_id": null }]));
-    assert_are(
+    assert_has(&request.events(), json!([{ "type": "webhook.test", "user_id": null }]));
+    assert_has(
         &[world.get(&path).await.ok()],
         json!([{ "status": "disabled", "failing_since": null, "attempts": [{ "is_test": true, "status": 500 }] }]),
     );
@@ -99,7 +97,7 @@ async fn a_new_endpoint_starts_now_and_a_replay_goes_back_even_while_a_batch_is_
     world.earn(1, None).await;
     world.deliver([Hint::NewEvents]).await;
     world.post(&format!("{path}/replay"), json!({ "from": "2027-01-02" })).await.ok();
-    world.carry().await;
+    world.run_courier().await;
     assert_eq!(field(&receiver.events(), "id"), json!(["3", "2", "3"]));
 }
 
@@ -116,7 +114,7 @@ async fn an_endpoint_that_was_off_for_too_long_must_say_where_to_go_on_from() {
     world.put(&path, json!({ "enabled": true })).await.refused(410, "cursor_expired");
     replay("2027-01-01").await.refused(410, "cursor_expired");
     replay("2027-02-01").await.ok();
-    world.carry().await;
+    world.run_courier().await;
     assert_eq!(field(&receiver.events(), "id"), json!(["2"]));
     world.audit().await;
 

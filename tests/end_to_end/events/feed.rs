@@ -3,10 +3,8 @@
 use itertools::Itertools;
 use perks_core::job::Hint;
 use perks_tests::old_ledger::row;
-use perks_tests::world::{World, at, field, race, text};
+use perks_tests::world::{World, assert_has, at, field, race, text};
 use serde_json::{Value, json};
-
-use super::assert_are;
 
 async fn all_events(world: &World) -> Vec<Value> {
     world.all("/v1/events", 2).await
@@ -81,7 +79,7 @@ async fn a_gift_of_points_is_one_event_with_its_title_and_balance_and_nothing_th
     world.drain().await;
 
     let events = all_events(&world).await;
-    assert_are(
+    assert_has(
         &events[1..],
         json!([
             { "type": "gift.given", "user_id": "u1", "data": {
@@ -104,7 +102,7 @@ async fn a_code_says_that_it_was_redeemed_and_what_it_gave_but_never_shows_itsel
         world.codes(json!({ "title": "Book fair", "reward": { "days": 7 } })).await.remove(0);
     world.redeem("ann", &code).await.ok();
     let events = all_events(&world).await;
-    assert_are(
+    assert_has(
         &events,
         json!([
             { "type": "coupon.redeemed", "data": { "batch_id": "1", "title": "Book fair", "gift_id": events[1]["data"]["gift_id"] } },
@@ -127,7 +125,7 @@ async fn a_hosts_charge_moves_with_the_gift_and_a_providers_when_it_is_confirmed
             .await;
     }
     let gift = world.give("ann", json!({ "days": 3 })).await;
-    world.post(&format!("/v1/admin/gifts/{gift}/revoke"), json!({ "reason": "r" })).await.ok();
+    world.revoke_gift(&gift).await;
     world.give("bob", json!({ "days": 5 })).await;
     let deferral =
         world.post("/v1/users/bob/subscriptions/monthly/deferrals", json!({})).await.ok();
@@ -140,7 +138,7 @@ async fn a_hosts_charge_moves_with_the_gift_and_a_providers_when_it_is_confirmed
     }
     let moved =
         |user, from, to| json!({ "user_id": user, "data": { "from": at(from), "to": at(to) } });
-    assert_are(
+    assert_has(
         &world.events("charge.moved").await,
         json!([
             moved("ann", "2027-02-01", "2027-02-04"),
@@ -149,7 +147,7 @@ async fn a_hosts_charge_moves_with_the_gift_and_a_providers_when_it_is_confirmed
         ]),
     );
     let subscribed = |user| json!({ "user_id": user, "data": { "premium": true, "next_charge_at": at("2027-02-01") } });
-    assert_are(
+    assert_has(
         &world.events("access.changed").await,
         json!([subscribed("ann"), subscribed("bob")]),
     );
@@ -176,7 +174,7 @@ async fn imports_make_events_and_so_does_calling_a_migration_off() {
     world.step("abort", json!({})).await.ok();
     world.drain().await;
     let changed = |amount, balance| json!({ "user_id": "ann", "data": { "amount": amount, "balance": balance } });
-    assert_are(&all_events(&world).await[2..], json!([changed(20, 20), changed(-20, 0)]));
+    assert_has(&all_events(&world).await[2..], json!([changed(20, 20), changed(-20, 0)]));
 }
 
 #[tokio::test]
@@ -261,7 +259,7 @@ async fn a_cursor_whose_next_events_are_gone_is_refused_and_one_that_had_read_th
     world.daily_run("2027-02-05").await;
     world.get(&format!("/v1/events?cursor={before}")).await.refused(410, "cursor_expired");
     for path in ["/v1/events".into(), format!("/v1/events?cursor={after}")] {
-        assert_are(&world.all(&path, 9).await, json!([{ "id": "2" }]));
+        assert_has(&world.all(&path, 9).await, json!([{ "id": "2" }]));
     }
     for (query, name) in
         [("cursor=3939", "cursor"), ("cursor=zz", "cursor"), ("types=gift.lost", "types")]

@@ -4,14 +4,12 @@ use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
 use perks_tests::commands::dev;
+use perks_tests::console::{Session, assert_says};
 use perks_tests::emulator::{Cloud, tool};
 use perks_tests::process::{Dev, ROOT, Running, free_port};
 use perks_tests::receiver::Receiver;
-use perks_tests::world::{World, eventually, field, text};
+use perks_tests::world::{World, assert_has, eventually, field, text};
 use serde_json::{Value, json};
-
-use super::assert_are;
-use crate::console::{Session, assert_says};
 
 const PAGE: &str = "/console/settings/webhooks";
 
@@ -54,13 +52,13 @@ async fn an_owner_adds_an_endpoint_sees_it_fail_and_mends_it_and_others_see_only
     let edit = format!("do=edit&url={}&types=all&batch_size=5", receiver.url);
     for form in ["do=enable", "do=test", "do=replay&from=2027-01-01T00:00", &edit, "do=disable"] {
         assert_eq!(owner.post(&page, form).await.status, 303, "{form}");
-        world.carry().await;
+        world.run_courier().await;
     }
     assert_eq!(
         field(&receiver.events(), "type"),
         json!(["points.changed", "webhook.test", "points.changed"])
     );
-    assert_are(
+    assert_has(
         &world.all("/v1/admin/webhooks", 9).await,
         json!([{ "types": null, "batch_size": 5, "status": "disabled" }]),
     );
@@ -174,7 +172,7 @@ async fn a_write_reaches_the_courier_function_through_sqs_and_its_report_comes_b
         attempt.is_object()
     })
     .await;
-    assert_are(
+    assert_has(
         &[attempt],
         json!([{ "events": 1, "answer": "the address must be a public address" }]),
     );

@@ -1,10 +1,8 @@
 //! Notices that points will expire and that free time will end.
 
 use chrono::NaiveDate;
-use perks_tests::world::{World, at, field};
+use perks_tests::world::{World, assert_has, at, field};
 use serde_json::{Value, json};
-
-use super::assert_are;
 
 async fn run_daily(world: &World, from: &str, through: &str) {
     for day in from
@@ -31,13 +29,13 @@ async fn each_lead_is_announced_once_with_what_is_left_of_all_that_expires_that_
     run_daily(&world, "2027-01-29", "2027-02-01").await;
     let left =
         |amount, lead| json!({ "amount": amount, "lead_days": lead, "last_day": "2027-03-31" });
-    assert_are(
+    assert_has(
         &world.events("points.expiring").await,
         json!([notice("2027-01-30", left(120, 60))]),
     );
     world.spend(50, "s").await.ok();
     run_daily(&world, "2027-02-28", "2027-04-02").await;
-    assert_are(
+    assert_has(
         &world.events("points.expiring").await,
         json!([notice("2027-03-02", left(70, 30)), notice("2027-03-29", left(70, 3))]),
     );
@@ -59,11 +57,22 @@ async fn a_run_that_happens_twice_or_late_makes_one_notice() {
         for day in days {
             world.daily_run(day).await;
         }
-        assert_are(
+        assert_has(
             &world.events("points.expiring").await,
             json!([notice(days[0], json!({ "lead_days": lead }))]),
         );
+        assert_eq!(world.count("SELECT count(*) FROM perks.jobs WHERE kind = 'notify'").await, 1);
     }
+}
+
+#[tokio::test]
+async fn a_longer_lead_is_not_announced_after_a_shorter_one() {
+    let world = World::new().await;
+    world.earn(100, Some("2027-04-01")).await;
+    world.daily_run("2027-03-29").await;
+    world.put("/v1/admin/settings", json!({ "points_notice_days": [7] })).await.ok();
+    world.daily_run("2027-03-30").await;
+    assert_has(&world.events("points.expiring").await, json!([{ "data": { "lead_days": 3 } }]));
 }
 
 #[tokio::test]
@@ -78,7 +87,7 @@ async fn a_lead_that_had_passed_is_skipped_and_nobody_hears_of_what_is_spent_or_
     world.user("u2", json!({ "closed": true })).await;
     world.post("/v1/users/u3/points/spend", json!({ "amount": 10, "order_id": "s" })).await.ok();
     run_daily(&world, "2027-01-01", "2027-01-17").await;
-    assert_are(
+    assert_has(
         &world.events("points.expiring").await,
         json!([{ "user_id": "u1", "data": { "lead_days": 3, "title": "Welcome" } }]),
     );
@@ -119,7 +128,7 @@ async fn free_time_is_announced_when_it_is_what_ends_and_again_if_its_end_moves(
     run_daily(&world, "2027-01-10", "2027-01-29").await;
 
     let ending = |user, end, renews| json!({ "user_id": user, "data": { "ends_at": at(end), "renews": renews, "lead_days": 3 } });
-    assert_are(
+    assert_has(
         &world.events("free_time.ending").await,
         json!([
             ending("ann", "2027-01-11", false),
@@ -136,7 +145,7 @@ async fn the_leads_are_settings() {
     let set = async |days: Value| {
         world.put("/v1/admin/settings", json!({ "points_notice_days": days })).await
     };
-    assert_are(
+    assert_has(
         &[world.get("/v1/admin/settings").await.ok()],
         json!([{ "points_notice_days": [60, 30, 3], "free_time_notice_days": [3] }]),
     );
@@ -148,7 +157,7 @@ async fn the_leads_are_settings() {
     assert_eq!(world.count("SELECT count(*) FROM perks.jobs WHERE kind = 'notify'").await, 0);
     assert_eq!(set(json!([1, 14, 1])).await.ok()["points_notice_days"], json!([14, 1]));
     world.daily_run("2027-01-21").await;
-    assert_are(&world.events("points.expiring").await, json!([{ "data": { "lead_days": 14 } }]));
+    assert_has(&world.events("points.expiring").await, json!([{ "data": { "lead_days": 14 } }]));
 }
 
 #[tokio::test]
@@ -165,7 +174,7 @@ async fn neither_a_revoked_gift_nor_an_old_ledger_changes_the_notice_of_free_tim
     world.step("begin", json!({})).await.ok();
     world.import(&[perks_tests::old_ledger::row("u1", 0, 5)]).await.ok();
     world.daily_run("2027-01-28").await;
-    assert_are(
+    assert_has(
         &world.events("free_time.ending").await,
         json!([{ "data": { "title": "Welcome" } }]),
     );

@@ -46,8 +46,12 @@ impl Chaos {
     /// Whether this fault happens now.
     pub fn fault(&self, name: &'static str, chance: f64) -> bool {
         let happens = self.random.borrow_mut().random_bool(chance);
-        *self.faults.borrow_mut().entry(name).or_default() += u32::from(happens);
+        self.count(name, happens);
         happens
+    }
+
+    fn count(&self, fault: &'static str, happened: bool) {
+        *self.faults.borrow_mut().entry(fault).or_default() += u32::from(happened);
     }
 
     /// As a careful client does: the same key again, until there is an answer.
@@ -88,11 +92,15 @@ impl Chaos {
 
     /// On a connection of its own, once the database is up.
     pub async fn sql(&self, query: &str) -> Vec<tokio_postgres::Row> {
+        let mut opened = None;
         eventually("the database is up", async || {
-            tokio_postgres::connect(&self.world.url, tokio_postgres::NoTls).await.is_ok()
+            opened = tokio_postgres::connect(&self.world.url, tokio_postgres::NoTls).await.ok();
+            opened.is_some()
         })
         .await;
-        connect(&self.world.url).await.query(query, &[]).await.unwrap()
+        let (client, connection) = opened.unwrap();
+        tokio::spawn(connection);
+        client.query(query, &[]).await.unwrap()
     }
 
     pub async fn set_clock(&self, time: Time) {
@@ -105,7 +113,7 @@ impl Chaos {
         let victim = connect(&self.world.url).await;
         let pid = victim.query_one("SELECT pg_backend_pid()", &[]).await.unwrap().get(0);
         kill_process(Pid::from_raw(pid).unwrap(), Signal::KILL).unwrap();
-        self.fault("database crashed", 1.0);
+        self.count("database crashed", true);
     }
 
     /// Delivers what is queued, badly. A message that fails is not delivered again.
@@ -127,14 +135,12 @@ impl Chaos {
 
     /// By a worker that may be killed.
     pub async fn run(&self, hint: Hint) {
-        let life = if self.fault("worker killed", 0.15) {
-            self.random.borrow_mut().random_range(1..30)
-        } else {
-            20_000
-        };
+        let is_doomed = self.random.borrow_mut().random_bool(0.15);
+        let life = if is_doomed { self.random.borrow_mut().random_range(1..30) } else { 20_000 };
         let deadline = tokio::time::Instant::now() + Duration::from_millis(life);
         if let Err(error) = self.world.jobs.run(hint, deadline).await {
             assert!(error.is_transient(), "{hint:?}: {error}");
+            self.count("worker killed", tokio::time::Instant::now() >= deadline);
         }
     }
 

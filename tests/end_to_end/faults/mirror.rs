@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 
-use chrono::TimeDelta;
 use perks_core::job::Hint;
 use perks_core::webhook;
 use perks_core::webhook::delivery::{Delivery, DeliveryReport};
@@ -12,7 +11,7 @@ use serde_json::{Value, json};
 use super::chaos::Chaos;
 
 #[derive(Default)]
-pub struct Holding {
+pub struct UserState {
     /// The sum of every change, which is the balance and the held points less the debt.
     pub points: i64,
     pub on_hold: i64,
@@ -24,7 +23,7 @@ pub struct Holding {
     pub codes: Vec<String>,
 }
 
-impl Holding {
+impl UserState {
     pub fn free_days(&self) -> i64 {
         self.gifts.values().sum::<i64>() / 86_400
     }
@@ -32,7 +31,7 @@ impl Holding {
 
 #[derive(Default)]
 pub struct Mirror {
-    pub users: HashMap<String, Holding>,
+    pub users: HashMap<String, UserState>,
     last_id: i64,
 }
 
@@ -71,12 +70,7 @@ impl Mirror {
             if chaos.sql(behind).await.is_empty() {
                 return;
             }
-            chaos
-                .set_clock(
-                    chaos.sql("SELECT perks.now()").await[0].get::<_, perks_core::time::Time>(0)
-                        + TimeDelta::minutes(3),
-                )
-                .await;
+            chaos.sql("UPDATE public.clock SET at = at + '3 minutes'").await;
         }
         panic!("the endpoint does not catch up");
     }

@@ -120,6 +120,7 @@ impl<'a> Operator<'a> {
         let named = "SELECT FROM perks.users WHERE id ~ 'leaver' UNION ALL SELECT FROM perks.ledger WHERE reason ~ 'leaver'
                      UNION ALL SELECT FROM perks.events WHERE items ~ 'leaver'";
         assert!(self.chaos.sql(named).await.is_empty());
+        assert!(!self.redeemers.is_empty());
         for user in &self.bystanders {
             assert_eq!(self.chaos.world.wallet(user).await, (self.bystander_points, 0), "{user}");
             assert_eq!(mirror.users[user].points, self.bystander_points, "{user}");

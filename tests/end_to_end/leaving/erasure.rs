@@ -4,11 +4,11 @@ use std::process::Command;
 
 use perks_tests::billing::Billing;
 use perks_tests::commands::dev;
+use perks_tests::console::{Session, assert_says};
 use perks_tests::providers::Store;
 use perks_tests::world::{World, at, includes, server, text};
 use serde_json::json;
 
-use crate::console::{Session, assert_says};
 use crate::subscriptions::ann_at;
 
 /// The lines of a dump that hold this text, in either case.

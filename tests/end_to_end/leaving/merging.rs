@@ -1,32 +1,29 @@
 //! Everything of one user goes on under another.
 
+use perks_tests::console::{Session, assert_says};
 use perks_tests::providers::Store;
 use perks_tests::world::{World, at, field, includes, race, text};
-use serde_json::{Value, json};
+use serde_json::json;
 
-use crate::console::{Session, assert_says};
 use crate::subscriptions::ann_at;
-
-async fn points(world: &World, user: &str, action: &str, body: Value) -> Value {
-    world.post(&format!("/v1/users/{user}/points/{action}"), body).await.ok()
-}
 
 #[tokio::test]
 async fn a_guests_points_repay_the_members_debt_and_keep_their_expiry_and_their_orders_can_be_undone()
  {
     let world = World::new().await;
-    points(&world, "ann", "earn", json!({ "amount": 100, "order_id": "e" })).await;
+    world.points_for("ann", "earn", json!({ "amount": 100, "order_id": "e" })).await.ok();
     world.spend(100, "s").await.ok();
-    points(&world, "ann", "clawback", json!({ "order_id": "e" })).await;
+    world.points_for("ann", "clawback", json!({ "order_id": "e" })).await.ok();
     world.give("ann", json!({ "days": 2 })).await;
-    points(
-        &world,
-        "guest",
-        "earn",
-        json!({ "amount": 350, "order_id": "g1", "expires_at": "2027-03-31" }),
-    )
-    .await;
-    points(&world, "guest", "spend", json!({ "amount": 50, "order_id": "g2" })).await;
+    world
+        .points_for(
+            "guest",
+            "earn",
+            json!({ "amount": 350, "order_id": "g1", "expires_at": "2027-03-31" }),
+        )
+        .await
+        .ok();
+    world.points_for("guest", "spend", json!({ "amount": 50, "order_id": "g2" })).await.ok();
     world.give("guest", json!({ "days": 5 })).await;
     let before = world.statement("2027-01-01", "2027-01-31").await;
 
@@ -43,7 +40,10 @@ async fn a_guests_points_repay_the_members_debt_and_keep_their_expiry_and_their_
     assert_eq!(world.statement("2027-01-01", "2027-01-31").await, before);
     assert_eq!(world.refund(None, "g2").await.ok()["balance"], 250);
     assert_eq!(
-        points(&world, "guest", "clawback", json!({ "order_id": "g1", "amount": 240 })).await["balance"],
+        world
+            .points_for("guest", "clawback", json!({ "order_id": "g1", "amount": 240 }))
+            .await
+            .ok()["balance"],
         10
     );
     assert_eq!(world.get("/v1/admin/users/ann/points/orders/g1").await.ok()["clawed_back"], 240);
@@ -59,12 +59,15 @@ async fn a_guests_points_repay_the_members_debt_and_keep_their_expiry_and_their_
 async fn the_old_id_leads_to_the_survivor_everywhere_even_after_a_second_merge() {
     let world = World::new().await;
     for user in ["a", "b"] {
-        points(&world, user, "earn", json!({ "amount": 10 })).await;
-        points(&world, user, "spend", json!({ "amount": 3, "order_id": user })).await;
+        world.points_for(user, "earn", json!({ "amount": 10 })).await.ok();
+        world.points_for(user, "spend", json!({ "amount": 3, "order_id": user })).await.ok();
     }
     world.merge("a", "b").await.ok();
     world.merge("b", "c").await.ok();
-    assert_eq!(points(&world, "c", "refund", json!({ "order_id": "a" })).await["balance"], 17);
+    assert_eq!(
+        world.points_for("c", "refund", json!({ "order_id": "a" })).await.ok()["balance"],
+        17
+    );
 
     world
         .post("/v1/admin/imports/users", json!({ "rows": [{ "user_id": "a", "label": "Ann" }] }))
@@ -137,7 +140,7 @@ async fn a_limit_counts_both_users_and_a_revocation_follows_the_gift() {
     world.set_time("2027-01-03").await;
     assert_eq!(world.merge("guest", "ann").await.ok()["tier"], "coupon");
     world.redeem("ann", &codes[1]).await.refused(409, "coupon_limit_reached");
-    let own = world.send(world.as_user("ann", "GET", "/v1/me/gifts"), "").await.ok();
+    let own = world.own_gifts("ann").await;
     assert_eq!(
         field(own["data"].as_array().unwrap(), "source"),
         json!(["support", "campaign", "coupon"])
@@ -208,7 +211,7 @@ async fn writes_under_either_id_that_race_a_merge_all_reach_the_survivor() {
             async move {
                 match n {
                     8 => world.merge(&users[0], &users[1]).await.ok(),
-                    _ => points(&world, &users[n % 2], "earn", json!({ "amount": 1 })).await,
+                    _ => world.points_for(&users[n % 2], "earn", json!({ "amount": 1 })).await.ok(),
                 }
             }
         }))
@@ -222,7 +225,7 @@ async fn writes_under_either_id_that_race_a_merge_all_reach_the_survivor() {
 async fn the_console_shows_first_what_would_move() {
     let world = World::new().await;
     world.earn(5, None).await;
-    points(&world, "guest", "earn", json!({ "amount": 300 })).await;
+    world.points_for("guest", "earn", json!({ "amount": 300 })).await.ok();
     let (staff, page) = (Session::of(&world).await, "/console/user/account?id=ann");
     assert_says(
         &text(&staff.post(page, "do=merge&from=guest").await.ok()),

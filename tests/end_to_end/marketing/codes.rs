@@ -11,7 +11,7 @@ async fn give_codes(world: &World) -> String {
 }
 
 async fn latest_gift(world: &World, user: &str) -> Value {
-    world.send(world.as_user(user, "GET", "/v1/me/gifts"), "").await.ok()["data"][0].take()
+    world.own_gifts(user).await["data"][0].take()
 }
 
 async fn code_of(world: &World, user: &str) -> String {

@@ -1,9 +1,8 @@
 //! The same jobs from the command line, on the test clock.
 
 use perks_tests::commands::{file, name};
+use perks_tests::console::assert_says;
 use perks_tests::process::Dev;
-
-use crate::console::assert_says;
 
 #[test]
 fn birthdays_an_offer_and_a_mistake_are_handled_with_commands_alone() {

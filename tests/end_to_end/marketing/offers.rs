@@ -63,7 +63,7 @@ async fn a_claim_gives_a_subscriber_time_and_shows_in_their_history_their_app_an
     );
     let gift = async || world.all("/v1/admin/users/ann/history", 9).await.remove(0);
     assert_eq!([&gift().await["source"], &gift().await["reference"]], ["offer", "bob"]);
-    let own = world.send(world.as_user("ann", "GET", "/v1/me/gifts"), "").await.ok();
+    let own = world.own_gifts("ann").await;
     assert_eq!(own["data"][0]["name"], "Thanks for inviting");
     let events = world.events("gift.given,coupon.redeemed").await;
     assert_eq!((events.len(), &events[0]["data"]["offer"]), (1, &json!("invited")));

@@ -140,7 +140,9 @@ async fn runs_that_race_for_a_budget_never_exceed_it_and_those_that_do_not_fit_g
     world.set_time("2027-01-06").await;
     world.deliver(world.queues.take_messages()).await;
     let chunks = world.produce().await.into_iter().map(|hint| (world.through(&world.url, 2), hint));
-    race(chunks.map(|(world, hint)| async move { world.run(hint).await.unwrap() })).await;
+    // No run can store its reservation until all six are under way.
+    let racing = race(chunks.map(|(world, hint)| async move { world.run(hint).await.unwrap() }));
+    world.behind("LOCK perks.budget_reservations IN SHARE MODE", 6, racing).await;
     world.deliver(world.queues.take_delayed().into_iter().map(|(hint, _)| hint)).await;
 
     let whole = world.get(&campaign).await.ok();
@@ -294,7 +296,7 @@ async fn a_campaign_that_is_cancelled_in_its_last_run_is_cancelled() {
 }
 
 #[tokio::test]
-async fn the_results_of_many_runs_are_counted_a_bounded_number_of_gifts_at_a_time() {
+async fn the_results_of_many_runs_add_up_across_the_ranges_that_they_are_counted_in() {
     let world = World::new().await;
     world.payers(300).await;
     let campaign = daily(&world, json!({ "reward": { "days": 1 }, "holdout_percent": 10 })).await;

@@ -3,10 +3,6 @@
 use perks_tests::world::{World, text};
 use serde_json::{Value, json};
 
-async fn post_points(world: &World, user: &str, action: &str, body: Value) {
-    world.post(&format!("/v1/users/{user}/points/{action}"), body).await.ok();
-}
-
 #[tokio::test]
 async fn a_revoked_campaign_shows_what_was_given_used_and_taken_back() {
     let world = World::new().await;
@@ -14,20 +10,17 @@ async fn a_revoked_campaign_shows_what_was_given_used_and_taken_back() {
     let campaign = world.campaign(json!({ "reward": { "points": 30_000 } })).await;
     world.drain().await;
     for user in 1..=10 {
-        post_points(
-            &world,
-            &format!("u{user}"),
-            "spend",
-            json!({ "amount": 21_000, "order_id": "o" }),
-        )
-        .await;
+        world
+            .points_for(&format!("u{user}"), "spend", json!({ "amount": 21_000, "order_id": "o" }))
+            .await
+            .ok();
     }
     world.act(&campaign, "revoke").await.ok();
     world.drain().await;
     assert_eq!(world.cost(&campaign).await, json!([3_000_000, 210_000, 0, 2_790_000, 0]));
     assert_eq!(world.get(&format!("{campaign}/results")).await.ok()["lift"], Value::Null);
 
-    post_points(&world, "u1", "refund", json!({ "amount": 1_000, "order_id": "o" })).await;
+    world.points_for("u1", "refund", json!({ "amount": 1_000, "order_id": "o" })).await.ok();
     assert_eq!(world.cost(&campaign).await, json!([3_000_000, 209_000, 0, 2_791_000, 0]));
 }
 
@@ -42,8 +35,8 @@ async fn points_are_followed_through_merges_erasures_and_expiry_as_the_statement
     world.drain().await;
     world.merge("u1", "u2").await.ok();
     world.merge("u2", "member").await.ok();
-    post_points(&world, "member", "spend", json!({ "amount": 130, "order_id": "o" })).await;
-    post_points(&world, "u3", "spend", json!({ "amount": 40, "order_id": "o" })).await;
+    world.points_for("member", "spend", json!({ "amount": 130, "order_id": "o" })).await.ok();
+    world.points_for("u3", "spend", json!({ "amount": 40, "order_id": "o" })).await.ok();
     world.erase("u3").await.ok();
     assert_eq!(world.cost(&campaign).await, json!([400, 170, 0, 60, 170]));
     world.set_time("2027-01-20").await;

@@ -1,9 +1,8 @@
 //! What staff do is logged by the server, and they cannot guess at codes.
 
+use perks_tests::console::{Session, assert_says};
 use perks_tests::world::{World, field, race};
 use serde_json::{Value, json};
-
-use crate::console::{Session, assert_says};
 
 /// The actions since the log had so many entries, oldest first.
 async fn logged_since(world: &World, entries: i64) -> Value {

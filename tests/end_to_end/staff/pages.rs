@@ -1,11 +1,10 @@
 //! What the console's pages tell staff, and what the commands do for them.
 
 use perks_tests::commands::{dev, file, name};
+use perks_tests::console::{Session, assert_says};
 use perks_tests::sources::found_in;
 use perks_tests::world::{World, text};
 use serde_json::json;
-
-use crate::console::{Session, assert_says};
 
 const ANN: &str = "/console/user?id=ann";
 

@@ -3,12 +3,12 @@
 use chrono::{Months, TimeDelta};
 use chrono_tz::Asia::Seoul;
 use perks_core::time::Time;
-use perks_tests::world::{World, at, field, seoul, text};
+use perks_tests::world::{World, assert_has, at, field, seoul, text};
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 use serde_json::{Value, json};
 
-use super::{ann_billed_by, assert_has};
+use super::ann_billed_by;
 
 async fn due(world: &World, query: &str) -> Vec<Value> {
     world.all(&format!("/v1/subscriptions/due{query}"), 2).await
@@ -206,7 +206,7 @@ async fn a_subscriber_is_paying_even_while_free_time_runs() {
     let (world, _) = ann_billed_by("host").await;
     world.set_time("2027-03-01").await;
     world.redeem("ann", &world.codes(json!({})).await[0]).await.refused(409, "already_subscribed");
-    let gifts = world.send(world.as_user("ann", "GET", "/v1/me/gifts"), "").await.ok();
+    let gifts = world.own_gifts("ann").await;
     assert_has(
         &gifts["data"],
         json!([{ "starts_at": at("2027-02-01"), "ends_at": at("2027-05-01") }]),

@@ -6,10 +6,10 @@ use perks_core::{connector, settings};
 use perks_courier::Provider;
 use perks_tests::billing::Billing;
 use perks_tests::providers::{Fault, KEY, Store};
-use perks_tests::world::{at, field, seoul};
+use perks_tests::world::{assert_has, at, field, seoul};
 use serde_json::{Value, json};
 
-use super::{ann_at, assert_has};
+use super::ann_at;
 
 async fn statuses(billing: &Billing) -> Value {
     field(&billing.deferrals("ann").await, "status")

@@ -5,11 +5,9 @@ use perks_tests::commands::{dev, file, name};
 use perks_tests::emulator::{Cloud, http};
 use perks_tests::process::{Dev, perks};
 use perks_tests::providers::{Fault, KEY, Providers, Store};
-use perks_tests::world::{at, seoul};
+use perks_tests::world::{assert_has, at, seoul};
 use reqwest::Method;
 use serde_json::{Value, json};
-
-use super::assert_has;
 
 fn json_of(dev: &Dev, args: &[&str]) -> Value {
     dev.run(&[args, &["--json"]].concat()).parse().unwrap()
@@ -65,13 +63,14 @@ async fn the_test_clock_runs_what_falls_due_at_its_own_instant_and_only_goes_for
     assert_eq!(sweeps.get::<_, i64>(0), 58);
     assert!(error_of(&stopped, &["clock", "2027-02-01"]).contains("must be from the clock's"));
 
-    let viewer: Value = stopped
+    let operator: Value = stopped
         .client()
         .post(&["admin", "keys"], &json!({ "name": "v", "role": "operator" }))
         .await
         .unwrap();
-    let viewer = perks::client::Client::new(&stopped.url, viewer["key"].as_str().unwrap()).unwrap();
-    assert_eq!(viewer.clock_request(Method::POST).send().await.unwrap().status(), 403);
+    let operator =
+        perks::client::Client::new(&stopped.url, operator["key"].as_str().unwrap()).unwrap();
+    assert_eq!(operator.clock_request(Method::POST).send().await.unwrap().status(), 403);
     assert!(error_of(&dev().await, &["clock"]).contains("--test-clock"));
 }
 

@@ -1,9 +1,9 @@
 //! Deferrals that the host asks for and settles by itself.
 
-use perks_tests::world::{Answer, World, at, field, race, text};
+use perks_tests::world::{Answer, World, assert_has, at, field, race, text};
 use serde_json::{Value, json};
 
-use super::{ann_billed_by, assert_has};
+use super::ann_billed_by;
 
 async fn defer(world: &World, body: Value) -> Answer {
     world.post("/v1/users/ann/subscriptions/monthly/deferrals", body).await
@@ -232,9 +232,9 @@ async fn nothing_is_deferred_that_should_not_be() {
 #[tokio::test(flavor = "multi_thread")]
 async fn racing_requests_set_the_time_aside_once() {
     let (world, _) = ann_billed_by("provider").await;
-    let asked =
-        race((0..8).map(|_| world.clone()).map(async |world| defer(&world, json!({})).await.ok()))
-            .await;
+    let asking =
+        race((0..8).map(|_| world.clone()).map(async |world| defer(&world, json!({})).await.ok()));
+    let asked = world.behind("SELECT FROM perks.users FOR UPDATE", 8, asking).await;
     assert!(asked.iter().all(|deferral| *deferral == asked[0]));
     assert_eq!(world.deferrals("ann").await.len(), 1);
 }
@@ -255,14 +255,16 @@ async fn a_revocation_and_a_deferral_never_both_get_the_time() {
 
 #[tokio::test]
 async fn the_audit_finds_a_row_that_disagrees_with_its_subscriptions_or_deferrals() {
-    for damage in [
-        "UPDATE perks.users SET subscribed_until = NULL",
-        "UPDATE perks.users SET deferred = NULL",
-        "UPDATE perks.users SET free_micros = 1",
-        "UPDATE perks.deferrals SET status = 'cancelled', cause = 'ended'",
+    for (damage, rule) in [
+        ("UPDATE perks.users SET subscribed_until = NULL", "sums up their subscriptions"),
+        ("UPDATE perks.users SET deferred = NULL", "a deferral that is ahead"),
+        ("UPDATE perks.users SET free_micros = 1", "they have that much"),
+        (
+            "UPDATE perks.deferrals SET status = 'cancelled', cause = 'ended'",
+            "that of the user's deferrals",
+        ),
     ] {
         let (world, _) = deferred().await;
-        world.execute(damage).await;
-        assert!(!world.broken_rules().await.is_empty(), "{damage}");
+        world.assert_audit_catches(damage, rule).await;
     }
 }

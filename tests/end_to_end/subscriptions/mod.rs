@@ -14,8 +14,8 @@ mod webhooks;
 
 use perks_tests::billing::Billing;
 use perks_tests::providers::Store;
-use perks_tests::world::{World, includes};
-use serde_json::{Value, json};
+use perks_tests::world::World;
+use serde_json::json;
 
 /// Returns the gift's id too.
 async fn ann_billed_by(billed_by: &str) -> (World, String) {
@@ -32,9 +32,4 @@ pub async fn ann_at(store: Store) -> (Billing, String) {
     let billing = Billing::of_ann(store).await;
     let gift = billing.give("ann", json!({ "months": 3 })).await;
     (billing, gift)
-}
-
-#[track_caller]
-fn assert_has(actual: &Value, expected: Value) {
-    assert!(includes(actual, &expected), "{actual:#}\nlacks\n{expected:#}");
 }

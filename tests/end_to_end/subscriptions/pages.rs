@@ -1,11 +1,11 @@
 //! What staff see of subscriptions in the console, and do there.
 
+use perks_tests::console::{Session, assert_says};
 use perks_tests::providers::{Fault, Store};
 use perks_tests::world::{at, field, text};
 use serde_json::json;
 
 use super::ann_at;
-use crate::console::{Session, assert_says};
 
 #[tokio::test]
 async fn a_stuck_deferral_and_a_kept_webhook_need_attention_until_staff_settle_them() {

@@ -2,10 +2,10 @@
 
 use perks_tests::billing::Billing;
 use perks_tests::providers::Store;
-use perks_tests::world::{at, seoul};
+use perks_tests::world::{assert_has, at, seoul};
 use serde_json::json;
 
-use super::{ann_at, assert_has};
+use super::ann_at;
 
 fn days_moved(billing: &Billing) -> Vec<i64> {
     billing

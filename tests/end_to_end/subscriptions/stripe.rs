@@ -3,10 +3,10 @@
 use perks_core::connector;
 use perks_tests::billing::Billing;
 use perks_tests::providers::{Fault, Store};
-use perks_tests::world::{at, field, seoul};
+use perks_tests::world::{assert_has, at, field, seoul};
 use serde_json::json;
 
-use super::{ann_at, assert_has};
+use super::ann_at;
 
 #[tokio::test]
 async fn one_change_on_28_january_makes_nine_charges_of_twelve() {

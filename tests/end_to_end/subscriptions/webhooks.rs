@@ -5,10 +5,8 @@ use chrono::{TimeDelta, Utc};
 use itertools::Itertools;
 use perks_tests::billing::{Billing, SECRET, proof};
 use perks_tests::providers::{Store, signature};
-use perks_tests::world::{World, at, field, merged, seoul, text, unique};
+use perks_tests::world::{World, assert_has, at, field, merged, seoul, text, unique};
 use serde_json::{Value, json};
-
-use super::assert_has;
 
 fn seconds(time: &str) -> i64 {
     seoul(time).timestamp()

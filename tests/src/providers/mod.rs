@@ -93,12 +93,11 @@ pub struct Providers {
 
 impl Providers {
     pub async fn start(now: Time) -> Self {
-        let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let url = format!("http://{}", listener.local_addr().unwrap());
-        let providers =
-            Self { url, state: Arc::new(Mutex::new(State { now, ..State::default() })) };
-        tokio::spawn(axum::serve(listener, server::router(providers.clone())).into_future());
-        providers
+        let providers = Self {
+            url: String::new(),
+            state: Arc::new(Mutex::new(State { now, ..State::default() })),
+        };
+        Self { url: crate::loopback::serve(server::router(providers.clone())).await, ..providers }
     }
 
     pub fn state(&self) -> MutexGuard<'_, State> {

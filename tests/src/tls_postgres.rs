@@ -14,7 +14,7 @@ hostssl all postgres 127.0.0.1/32 trust
 hostssl all all 127.0.0.1/32 scram-sha-256
 ";
 
-pub struct Secured {
+pub struct TlsPostgres {
     pub postgres: Postgres,
     pub port: u16,
     folder: TempDir,
@@ -27,7 +27,7 @@ pub fn authority() -> CertifiedIssuer<'static, KeyPair> {
     CertifiedIssuer::self_signed(params, KeyPair::generate().unwrap()).unwrap()
 }
 
-impl Secured {
+impl TlsPostgres {
     /// Its certificate is for `localhost`.
     pub async fn start() -> Self {
         let folder = tempfile::Builder::new()
