@@ -29,7 +29,8 @@ pub struct Chaos {
 
 impl Chaos {
     pub async fn start(seed: u64) -> Self {
-        let postgres = Postgres::start(None, "").await.unwrap();
+        // A crash here ends processes and not the machine, so it cannot lose what has not reached the disk.
+        let postgres = Postgres::start(None, "-c fsync=off").await.unwrap();
         let url = postgres.url("postgres");
         connect(&url).await.batch_execute("CREATE ROLE perks_app LOGIN").await.unwrap();
         let proxy = Proxy::to_socket(&postgres.socket_dir, "postgres").await;
