@@ -27,7 +27,7 @@ pub fn delay(lab: &Lab, database: &Database) -> String {
 }
 
 /// On threads, whose sleep is finer than the runtime's timer.
-fn run_courier(mut from: impl Read + Send + 'static, mut to: impl Write + Send + 'static) {
+fn carry(mut from: impl Read + Send + 'static, mut to: impl Write + Send + 'static) {
     let (sender, on_the_way) = std::sync::mpsc::channel();
     thread::spawn(move || {
         let mut buffer = vec![0; 1 << 18];

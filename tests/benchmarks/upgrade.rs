@@ -27,8 +27,11 @@ const HISTORY: &str = r#"
     SELECT decode(md5(n::text), 'hex'), '', CASE WHEN n % 10 = 0 THEN '{"user_id":"user-' || n / 2 || '"}' ELSE '{"balance":5000}' END
     FROM generate_series(1, 2000000) AS n"#;
 
-/// How long the longest of the present waits for a lock has lasted.
-const LOCK_WAIT_MS: &str = "SELECT coalesce(1000 * date_part('epoch', clock_timestamp() - min(waitstart)), 0) FROM pg_locks WHERE NOT granted";
+/// How long the longest of the present waits for a lock has lasted. An index build that waits for older transactions
+/// holds up no call, and is left out.
+const LOCK_WAIT_MS: &str =
+    "SELECT coalesce(1000 * date_part('epoch', clock_timestamp() - min(waitstart)), 0) 
+    FROM pg_locks WHERE NOT granted AND locktype <> 'virtualxid'";
 
 pub async fn under_load(lab: &Lab) {
     let released =

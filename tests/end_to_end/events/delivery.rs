@@ -71,12 +71,12 @@ async fn an_endpoint_that_fails_for_a_day_then_gets_everything_in_order_and_dela
     }
     let shown = world.get(&path).await.ok();
     assert_has(
-        std::slice::from_ref(&shown),
-        json!([{ "status": "enabled", "events_behind": 4, "failing_since": at("2027-01-01") }]),
+        &shown,
+        json!({ "status": "enabled", "events_behind": 4, "failing_since": at("2027-01-01") }),
     );
     assert_has(
-        &[shown["attempts"][0].clone()],
-        json!([{ "succeeded": false, "status": 500, "answer": "out of  order " }]),
+        &shown["attempts"][0],
+        json!({ "succeeded": false, "status": 500, "answer": "out of  order " }),
     );
     assert_eq!(webhook::endpoint::count_failing(&world.jobs.db).await.unwrap(), 1);
     let tries = failing.requests();
@@ -88,10 +88,7 @@ async fn an_endpoint_that_fails_for_a_day_then_gets_everything_in_order_and_dela
     failing.script().status = 200;
     world.relay_until("2027-01-02 01:05").await;
     assert_eq!(failing.events(), healthy.events());
-    assert_has(
-        &[world.get(&path).await.ok()],
-        json!([{ "events_behind": 0, "failing_since": null }]),
-    );
+    assert_has(&world.get(&path).await.ok(), json!({ "events_behind": 0, "failing_since": null }));
     assert_eq!(world.queues.held().messages, []);
 }
 

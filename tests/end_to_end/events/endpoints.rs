@@ -81,8 +81,8 @@ async fn a_test_reaches_even_a_disabled_endpoint_and_its_failure_starts_no_retri
     let [request] = &receiver.requests()[..] else { panic!("it was not sent once") };
     assert_has(&request.events(), json!([{ "type": "webhook.test", "user_id": null }]));
     assert_has(
-        &[world.get(&path).await.ok()],
-        json!([{ "status": "disabled", "failing_since": null, "attempts": [{ "is_test": true, "status": 500 }] }]),
+        &world.get(&path).await.ok(),
+        json!({ "status": "disabled", "failing_since": null, "attempts": [{ "is_test": true, "status": 500 }] }),
     );
 }
 

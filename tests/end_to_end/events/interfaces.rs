@@ -172,9 +172,6 @@ async fn a_write_reaches_the_courier_function_through_sqs_and_its_report_comes_b
         attempt.is_object()
     })
     .await;
-    assert_has(
-        &[attempt],
-        json!([{ "events": 1, "answer": "the address must be a public address" }]),
-    );
+    assert_has(&attempt, json!({ "events": 1, "answer": "the address must be a public address" }));
     assert_eq!(cloud.api("GET", "/v1/events", json!({})).await["data"][0]["user_id"], "ann");
 }

@@ -146,8 +146,8 @@ async fn the_leads_are_settings() {
         world.put("/v1/admin/settings", json!({ "points_notice_days": days })).await
     };
     assert_has(
-        &[world.get("/v1/admin/settings").await.ok()],
-        json!([{ "points_notice_days": [60, 30, 3], "free_time_notice_days": [3] }]),
+        &world.get("/v1/admin/settings").await.ok(),
+        json!({ "points_notice_days": [60, 30, 3], "free_time_notice_days": [3] }),
     );
     set(json!([0])).await.invalid("points_notice_days[0]");
     set(json!([1, 2, 3, 4, 5, 6])).await.invalid("points_notice_days");
